@@ -1,0 +1,1 @@
+//! One typed command in, one typed outcome out.

@@ -1,0 +1,5 @@
+//! The pool and its steps.
+
+pub mod ship;
+pub mod trees;
+pub mod verify;

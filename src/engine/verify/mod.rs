@@ -1,0 +1,1 @@
+//! Runs claims and checks on a clean checkout.

@@ -1,0 +1,21 @@
+//! ork conducts AI coding agents: it schedules, isolates, verifies, serializes and records.
+//!
+//! The layers are listed from the top, and imports point down only. `docs/architecture.md` has the map.
+
+pub mod cli;
+pub mod tui;
+
+pub mod app;
+
+pub mod engine;
+
+pub mod runtime;
+
+pub mod config;
+pub mod git;
+pub mod store;
+pub mod tools;
+
+pub mod process;
+
+pub mod model;

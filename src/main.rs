@@ -1,0 +1,5 @@
+//! The `ork` binary.
+
+fn main() -> std::process::ExitCode {
+    ork::process::run_helper().unwrap_or_else(ork::cli::main)
+}

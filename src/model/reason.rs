@@ -1,0 +1,202 @@
+//! Every way in which ork stops, and the one thing that it does about each.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, EnumMessage};
+
+/// Why something stopped. The doc line of each variant is its entry in `ork retry policy`.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, EnumIter, EnumMessage,
+)]
+pub enum Reason {
+    /// The thread has no change to land.
+    #[serde(rename = "artifact.missing")]
+    ArtifactMissing,
+    /// The agent ended with no report, or with one that breaks its phase's schema.
+    #[serde(rename = "report.invalid")]
+    ReportInvalid,
+    /// A claim's command refuted it.
+    #[serde(rename = "claims.failed")]
+    ClaimsFailed,
+    /// Nothing proves the change: a claim is missing, or passes without the change.
+    #[serde(rename = "claims.empty")]
+    ClaimsEmpty,
+    /// A check or a test fails that did not fail on the base.
+    #[serde(rename = "verify.regression")]
+    VerifyRegression,
+    /// A test of the base no longer runs, and was not merely moved.
+    #[serde(rename = "verify.tests-removed")]
+    VerifyTestsRemoved,
+    /// A claim or a check ran out of time.
+    #[serde(rename = "verify.timeout")]
+    VerifyTimeout,
+    /// A claim or a check gave neither a pass nor a failure.
+    #[serde(rename = "verify.no-verdict")]
+    VerifyNoVerdict,
+    /// The review has a finding at or above the threshold.
+    #[serde(rename = "review.rejected")]
+    ReviewRejected,
+    /// The diff holds something that must never land, such as a private key.
+    #[serde(rename = "diff.unfit")]
+    DiffUnfit,
+    /// One of the repository's commit hooks refused the work.
+    #[serde(rename = "hook.rejected")]
+    HookRejected,
+    /// The thread conflicts with its target branch.
+    #[serde(rename = "merge.conflict")]
+    MergeConflict,
+    /// The remote does not show the commit that was pushed.
+    #[serde(rename = "push.unproven")]
+    PushUnproven,
+    /// The remote, or a pre-push hook, refused the push.
+    #[serde(rename = "push.refused")]
+    PushRefused,
+    /// The commit failed on the project's CI.
+    #[serde(rename = "ci.failed")]
+    CiFailed,
+    /// Files in the owner's checkout are in the way.
+    #[serde(rename = "tree.blocked")]
+    TreeBlocked,
+    /// The thread's workspace was deleted or damaged.
+    #[serde(rename = "workspace.missing")]
+    WorkspaceMissing,
+    /// Another thread or process holds what this one needs.
+    #[serde(rename = "lease.busy")]
+    LeaseBusy,
+    /// The manifest's `setup` or `services` failed.
+    #[serde(rename = "setup.failed")]
+    SetupFailed,
+    /// The runtime's program is not installed, or does not start.
+    #[serde(rename = "runtime.unavailable")]
+    RuntimeUnavailable,
+    /// The runtime crashed, or its service returned an error.
+    #[serde(rename = "runtime.failed")]
+    RuntimeFailed,
+    /// The runtime stopped sending anything.
+    #[serde(rename = "runtime.silent")]
+    RuntimeSilent,
+    /// The model's service asked for a short wait.
+    #[serde(rename = "runtime.rate-limited")]
+    RuntimeRateLimited,
+    /// The account's quota is spent.
+    #[serde(rename = "runtime.quota-exhausted")]
+    RuntimeQuotaExhausted,
+    /// The runtime is not logged in.
+    #[serde(rename = "runtime.auth-missing")]
+    RuntimeAuthMissing,
+    /// The account cannot use the chosen model.
+    #[serde(rename = "runtime.model-unavailable")]
+    RuntimeModelUnavailable,
+    /// The session no longer fits the model's context.
+    #[serde(rename = "runtime.context-full")]
+    RuntimeContextFull,
+    /// The memory store cannot be reached.
+    #[serde(rename = "memory.unavailable")]
+    MemoryUnavailable,
+    /// Something was done that only the owner may allow.
+    #[serde(rename = "policy.violation")]
+    PolicyViolation,
+    /// A question waits for the owner.
+    #[serde(rename = "human.pending")]
+    HumanPending,
+    /// The work would be billed in a way that the owner has not allowed. It is never retried.
+    #[serde(rename = "cost.violation")]
+    CostViolation,
+    /// This system cannot confine commands.
+    #[serde(rename = "sandbox.unavailable")]
+    SandboxUnavailable,
+    /// The disk is full.
+    #[serde(rename = "disk.full")]
+    DiskFull,
+    /// A git command failed.
+    #[serde(rename = "git.failed")]
+    GitFailed,
+    /// A file, a process or a connection failed.
+    #[serde(rename = "io.failed")]
+    IoFailed,
+    /// The ledger was altered or damaged, or a newer ork wrote it.
+    #[serde(rename = "ledger.invalid")]
+    LedgerInvalid,
+    /// An answer was forged, replayed, stale, or did not come from the owner.
+    #[serde(rename = "answer.refused")]
+    AnswerRefused,
+    /// The thread's state does not allow the command.
+    #[serde(rename = "thread.state")]
+    ThreadState,
+    /// No single thread has that id or name.
+    #[serde(rename = "thread.unknown")]
+    ThreadUnknown,
+    /// The manifest, the settings or the repository's set-up is wrong.
+    #[serde(rename = "config.invalid")]
+    ConfigInvalid,
+    /// The command was typed wrongly.
+    #[serde(rename = "usage.invalid")]
+    UsageInvalid,
+    /// The command was run outside a git repository.
+    #[serde(rename = "project.missing")]
+    ProjectMissing,
+}
+
+/// What ork does when a thread stops.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Action {
+    Retry,
+    Fix,
+    Wait,
+    Rotate,
+    Ask,
+}
+
+impl Reason {
+    pub fn action(self) -> Action {
+        use Reason::*;
+        match self {
+            ReportInvalid | PushUnproven | SetupFailed | RuntimeFailed | RuntimeSilent
+            | RuntimeContextFull | MemoryUnavailable | GitFailed | IoFailed => Action::Retry,
+            ArtifactMissing | ClaimsFailed | ClaimsEmpty | VerifyRegression | VerifyTimeout
+            | ReviewRejected | DiffUnfit | HookRejected | MergeConflict | CiFailed => Action::Fix,
+            LeaseBusy | RuntimeRateLimited => Action::Wait,
+            RuntimeQuotaExhausted | RuntimeAuthMissing => Action::Rotate,
+            VerifyTestsRemoved
+            | VerifyNoVerdict
+            | PushRefused
+            | TreeBlocked
+            | WorkspaceMissing
+            | RuntimeUnavailable
+            | RuntimeModelUnavailable
+            | PolicyViolation
+            | HumanPending
+            | CostViolation
+            | SandboxUnavailable
+            | DiskFull
+            | LedgerInvalid
+            | AnswerRefused
+            | ThreadState
+            | ThreadUnknown
+            | ConfigInvalid
+            | UsageInvalid
+            | ProjectMissing => Action::Ask,
+        }
+    }
+
+    pub fn meaning(self) -> &'static str {
+        self.get_documentation().unwrap_or_default()
+    }
+
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Reason::UsageInvalid | Reason::ConfigInvalid | Reason::ThreadUnknown => 2,
+            Reason::LeaseBusy => 3,
+            Reason::ProjectMissing => 4,
+            Reason::HumanPending => 5,
+            _ => 1,
+        }
+    }
+}
+
+impl std::fmt::Display for Reason {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}

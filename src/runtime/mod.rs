@@ -1,0 +1,1 @@
+//! The programs that agents run in, behind one trait.

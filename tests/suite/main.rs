@@ -1,0 +1,13 @@
+//! The tests that need only Rust and git.
+#![allow(clippy::unwrap_used)]
+
+mod conduct;
+mod config;
+mod git;
+mod process;
+mod runtime;
+mod shipping;
+mod support;
+mod trees;
+mod tui;
+mod verification;
