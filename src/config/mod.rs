@@ -1,1 +1,12 @@
 //! The one door to the files that users write.
+
+mod dirs;
+mod manifest;
+mod settings;
+mod values;
+pub mod yaml;
+
+pub use dirs::UserDirs;
+pub use manifest::*;
+pub use settings::*;
+pub use values::{BranchTemplate, Globs, SubjectTemplate};

@@ -1,1 +1,4 @@
-//! Tests of config.
+//! The files that users write.
+
+mod manifest;
+mod settings;

@@ -1,0 +1,56 @@
+use std::{fs, path::Path};
+
+use ork::{
+    config::{Manifest, Settings, UserDirs},
+    model::Result,
+};
+
+fn dirs(vars: &[(&str, &str)]) -> Result<UserDirs> {
+    UserDirs::from_vars(|name| vars.iter().find(|var| var.0 == name).map(|var| var.1.into()))
+}
+
+fn load(text: &str) -> (UserDirs, Result<Settings>) {
+    let home = tempfile::tempdir().unwrap();
+    let dirs = dirs(&[("HOME", home.path().to_str().unwrap())]).unwrap();
+    assert_eq!(Settings::load(&dirs).unwrap(), Settings::default());
+    fs::create_dir_all(&dirs.config).unwrap();
+    fs::write(dirs.settings_file(), text).unwrap();
+    let settings = Settings::load(&dirs);
+    (dirs, settings)
+}
+
+#[test]
+fn folders_follow_xdg() {
+    let found = dirs(&[("HOME", "/h"), ("XDG_DATA_HOME", "/d"), ("XDG_CONFIG_HOME", "relative")]).unwrap();
+    assert_eq!((&*found.data, &*found.config), (Path::new("/d/ork"), Path::new("/h/.config/ork")));
+    assert!(dirs(&[]).unwrap_err().message.contains("HOME"));
+}
+
+#[test]
+fn the_defaults_are_confined_and_unpaid() {
+    let settings = load("confinement:\n  write: ~/cache\nbilling:\n").1.unwrap();
+    assert!(settings.confinement.enabled && !settings.billing.paid);
+    assert!(load("billing: {paid: yes}").1.is_err());
+}
+
+#[test]
+fn paths_are_absolute() {
+    let (dirs, settings) = load("workspaces: ~/trees\nconfinement: {write: [/opt/x]}");
+    assert_eq!(settings.unwrap().workspaces, Some(dirs.home.join("trees")));
+    assert!(load("workspaces: trees").1.unwrap_err().message.contains("must start with"));
+}
+
+#[test]
+fn the_user_overrides_the_manifest() {
+    let manifest = Manifest::parse("owner: {timezone: Asia/Tokyo, language: ja}").unwrap();
+    let owner = load("owner: {language: pt-BR}").1.unwrap().owner.or(&manifest.owner);
+    assert_eq!((owner.zone(), owner.language.as_deref()), (chrono_tz::Asia::Tokyo, Some("pt-BR")));
+}
+
+#[test]
+fn the_token_is_never_shown() {
+    let settings = load("telegram: {token: '12:made-up', user: 7}").1.unwrap();
+    assert_eq!(settings.telegram.as_ref().unwrap().token.expose(), "12:made-up");
+    let fault = load("telegram: {token: '12:made-up', user: me}").1.unwrap_err();
+    assert!(!format!("{settings:?} {fault:?}").contains("made-up"));
+}
