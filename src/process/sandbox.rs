@@ -1,0 +1,141 @@
+//! What a confined command may touch, as plain data.
+
+use std::{
+    path::{Component, Path, PathBuf},
+    sync::LazyLock,
+};
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Fault, Result, text};
+
+/// Everything is readable unless it is hidden, and nothing is writable unless it is listed.
+/// Paths are absolute. They need not exist, and may pass through symbolic links.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sandbox {
+    /// Folders and files to read and write, and Unix sockets to connect to.
+    pub writable: Vec<PathBuf>,
+    pub hidden: Vec<PathBuf>,
+    /// Exceptions inside hidden folders.
+    pub readable: Vec<PathBuf>,
+    pub network: bool,
+}
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self { writable: Vec::new(), hidden: Vec::new(), readable: Vec::new(), network: true }
+    }
+}
+
+impl Sandbox {
+    /// Whether a confined command could read the file that this absolute path leads to.
+    pub fn allows_read(&self, path: &Path) -> bool {
+        let path = real_path(path);
+        // The entries of a process lead to its environment and its open files.
+        let of_a_process = path
+            .strip_prefix("/proc")
+            .is_ok_and(|rest| rest.to_string_lossy().starts_with(|first: char| first.is_ascii_digit()));
+        let granted = covers(&self.writable, &path) || covers(&self.readable, &path);
+        path.is_absolute() && !of_a_process && (granted || !covers(&self.hidden, &path))
+    }
+
+    /// Whether all that is below a folder can be read, as a search through it needs.
+    pub fn allows_search(&self, folder: &Path) -> bool {
+        let folder = real_path(folder);
+        let holds_hidden = self.hidden.iter().any(|hidden| real_path(hidden).starts_with(&folder));
+        self.allows_read(&folder) && !holds_hidden && folder != Path::new("/proc")
+    }
+
+    /// Whether a confined command could write the file that this absolute path leads to.
+    pub fn allows_write(&self, path: &Path) -> bool {
+        covers(&self.writable, &real_path(path))
+    }
+
+    /// Opens a hidden path for reading and writing, as a runtime's own login needs.
+    pub fn expose(&mut self, path: &Path) {
+        let real = real_path(path);
+        self.hidden.retain(|hidden| !real_path(hidden).starts_with(&real));
+        self.writable.push(path.to_owned());
+    }
+
+    /// The same sandbox with real paths. A grant above a hidden path is refused, as it would expose it.
+    pub(super) fn resolved(&self) -> Result<Self> {
+        let real = |paths: &[PathBuf]| paths.iter().map(|path| real_path(path)).collect::<Vec<_>>();
+        let (writable, hidden, readable) = (real(&self.writable), real(&self.hidden), real(&self.readable));
+        for grant in writable.iter().chain(&readable) {
+            if let Some(exposed) = hidden.iter().find(|hidden| hidden.starts_with(grant)) {
+                let (grant, exposed) = (grant.display(), exposed.display());
+                return Err(Fault::config(format!("opening {grant} to commands would expose {exposed}"))
+                    .next("name a narrower folder under `confinement` in your settings"));
+            }
+        }
+        Ok(Self { writable, hidden, readable, network: self.network })
+    }
+
+    /// A sentence that names the setting, if a failed command's output shows that confinement stopped it.
+    pub fn explain(&self, output: &str) -> Option<String> {
+        static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?i)permission denied|operation not permitted|\bEACCES\b|\bEPERM\b|os error 13")
+                .expect("a valid pattern")
+        });
+        static PATH: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(?:^|[\s'"`‘(=]|unix://)(/[^\s'"`’:,)]+)"#).expect("a valid pattern")
+        });
+        let output = text::plain(output);
+        let lines: Vec<&str> = output.lines().collect();
+        let denials = || (0..lines.len()).filter(|&at| DENIAL.is_match(lines[at]));
+        let paths_in =
+            |line| PATH.captures_iter(line).filter_map(|found| Some(Path::new(found.get(1)?.as_str())));
+        // cargo names the path a few lines above the cause. The first path of a line is often the program's.
+        let blamed = denials().filter_map(|at| {
+            let line = lines[at.saturating_sub(3)..=at].iter().rev().find(|line| PATH.is_match(line))?;
+            paths_in(line).last()
+        });
+        for path in blamed {
+            let shown = path.display();
+            if !self.allows_read(path) {
+                return Some(format!(
+                    "Confinement hides {shown}; to allow it, add it to `confinement.read` in your settings."
+                ));
+            }
+            if !self.allows_write(path) {
+                return Some(format!(
+                    "Confinement closes {shown}; to allow it, add it to `confinement.write` in your settings."
+                ));
+            }
+        }
+        let offline =
+            |at: usize| ["connect", "socket", "bind", "listen"].iter().any(|word| lines[at].contains(word));
+        (!self.network && denials().any(offline)).then(|| {
+            "Confinement closes the network; to open it, set `confinement.network: true` in your settings.".into()
+        })
+    }
+}
+
+fn covers(roots: &[PathBuf], real: &Path) -> bool {
+    roots.iter().any(|root| real.starts_with(real_path(root)))
+}
+
+/// Where a path leads once links and `..` are followed. Its end need not exist.
+pub fn real_path(path: &Path) -> PathBuf {
+    const MOST_LINKS: u8 = 40;
+    follow(path, &mut { MOST_LINKS })
+}
+
+fn follow(path: &Path, links_left: &mut u8) -> PathBuf {
+    let mut real = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            real.pop();
+            continue;
+        }
+        real.push(part);
+        if let (Ok(target), 1..) = (real.read_link(), *links_left) {
+            *links_left -= 1;
+            real.pop();
+            real = follow(&real.join(target), links_left);
+        }
+    }
+    real
+}

@@ -1,0 +1,46 @@
+//! The few calls that Rust cannot make safely.
+#![allow(unsafe_code)]
+
+use std::{
+    io,
+    os::{
+        fd::{AsFd, BorrowedFd, OwnedFd, RawFd},
+        unix::process::CommandExt,
+    },
+    process::Command,
+};
+
+use rustix::io::{FdFlags, fcntl_setfd};
+
+/// Starts the child in a session of its own, out of reach of the terminal and its signals.
+pub fn new_session(command: &mut Command) {
+    // SAFETY: `setsid` is one system call, and allocates nothing.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+}
+
+/// Lets this child, and no other, inherit a descriptor under its present number.
+pub fn hand_down(command: &mut Command, descriptor: OwnedFd) {
+    // SAFETY: `fcntl` is one system call, and allocates nothing.
+    unsafe { command.pre_exec(move || Ok(fcntl_setfd(descriptor.as_fd(), FdFlags::empty())?)) };
+}
+
+/// Takes the descriptor that the parent handed down, and keeps it from this process's children.
+pub fn inherited(number: RawFd) -> io::Result<OwnedFd> {
+    if number < 0 {
+        return Err(io::ErrorKind::InvalidInput.into());
+    }
+    // SAFETY: nothing in this process closes that number, and the calls fail if it is not open.
+    let descriptor = unsafe { BorrowedFd::borrow_raw(number) };
+    fcntl_setfd(descriptor, FdFlags::CLOEXEC)?;
+    descriptor.try_clone_to_owned()
+}
+
+/// The version of Landlock that the kernel offers; 0 if it offers none.
+#[cfg(target_os = "linux")]
+pub fn landlock_version() -> u32 {
+    const VERSION_FLAG: libc::c_uint = 1;
+    let no_rules = std::ptr::null::<libc::c_void>();
+    // SAFETY: with this flag the kernel reads no memory.
+    let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, no_rules, 0usize, VERSION_FLAG) };
+    version.try_into().unwrap_or(0)
+}
