@@ -1,0 +1,69 @@
+//! Walks every line that a range of commits adds, including lines that a later commit takes out again.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use super::{Repo, run::lossy};
+use crate::model::{Commit, Result};
+
+/// A longer line is handed over in pieces.
+const PIECE_BYTES: u64 = 1 << 20;
+
+/// Takes the commit, the file's path, the line's number and its text.
+type Visit<'a> = &'a mut dyn FnMut(&Commit, &str, usize, &str);
+
+impl Repo {
+    /// Visits the lines that each commit of `base..head` adds. A merge adds only what none of its parents
+    /// has, and a moved file adds nothing. No attribute of the repository can hide a file.
+    pub fn added_lines(&self, base: &Commit, head: &Commit, visit: Visit) -> Result<()> {
+        self.git(["log", "--patch", "--cc", "--unified=0", "--text", "--find-renames", "--root"])
+            .args(["--no-textconv", "--no-ext-diff", "--no-color", "--no-show-signature", "--no-notes"])
+            .args(["--no-relative", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short"])
+            .args(["--format=commit %H", &format!("{base}..{head}"), "--"])
+            .stream(|pipe| walk(BufReader::new(pipe), head.clone(), visit))
+    }
+}
+
+fn walk(mut patch: impl BufRead, mut commit: Commit, visit: Visit) -> io::Result<()> {
+    let (mut path, mut number) = (String::new(), 0);
+    // Inside a hunk each line starts with one mark for each parent.
+    let mut parents = 0;
+    let (mut is_whole, mut is_added) = (true, false);
+    let mut piece = Vec::new();
+    loop {
+        piece.clear();
+        if patch.by_ref().take(PIECE_BYTES).read_until(b'\n', &mut piece)? == 0 {
+            return Ok(());
+        }
+        let continues = !std::mem::replace(&mut is_whole, piece.ends_with(b"\n"));
+        let line = lossy(piece.strip_suffix(b"\n").unwrap_or(&piece));
+        if continues {
+            if is_added {
+                visit(&commit, &path, number, &line);
+            }
+            continue;
+        }
+        is_added = false;
+        if let Some(id) = line.strip_prefix("commit ") {
+            (commit, parents) = (Commit::new(id), 0);
+        } else if line.starts_with("diff ") {
+            parents = 0;
+        } else if line.starts_with("@@") {
+            parents = line.bytes().take_while(|byte| *byte == b'@').count() - 1;
+            let start =
+                line.split_once(" +").and_then(|(_, range)| range.split([',', ' ']).next()?.parse().ok());
+            number = start.map_or(0, |start: usize| start.saturating_sub(1));
+        } else if parents == 0 {
+            if let Some(name) = line.strip_prefix("+++ ") {
+                path = name.trim_end_matches('\t').trim_matches('"').replacen("b/", "", 1);
+            }
+        } else if let Some((marks, text)) = line.split_at_checked(parents)
+            && !marks.contains(['-', '\\'])
+        {
+            number += 1;
+            is_added = !marks.contains(' ');
+            if is_added {
+                visit(&commit, &path, number, text);
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Moves a checkout forward without losing a byte of what its owner has there.
+
+use std::{
+    collections::HashSet,
+    ffi::OsStr,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use super::{Tree, run::fields};
+use crate::model::{Commit, Fault, Reason, Result, text};
+
+/// The files by which git knows that an operation is waiting for the owner.
+const OPERATIONS: [(&str, &str); 4] = [
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+    ("rebase-apply", "patch series"),
+];
+
+impl Tree {
+    /// Refuses if moving to `to` would touch a path where the checkout has anything of its own: a staged
+    /// or unstaged change, a deletion, or an untracked or ignored file.
+    pub fn require_way_clear(&self, to: &Commit) -> Result<()> {
+        let root = self.root().display();
+        if let Some((_, name)) = OPERATIONS.iter().find(|(file, _)| self.git_dir().join(file).exists()) {
+            return Err(Fault::new(Reason::TreeBlocked, format!("a {name} is in progress in {root}"))
+                .next(format!("finish or abort the {name}")));
+        }
+        let in_the_way = self.in_the_way(to)?;
+        if in_the_way.is_empty() {
+            return Ok(());
+        }
+        let names: Vec<_> = in_the_way.iter().map(|path| path.to_string_lossy()).collect();
+        let message =
+            format!("your changes to {} are in the way in {root}", text::line(&names.join(", "), 120));
+        Err(Fault::new(Reason::TreeBlocked, message)
+            .detail(text::plain(&names.join("\n")))
+            .next("commit, stash or move those files"))
+    }
+
+    /// Fast-forwards the branch that is checked out, or changes nothing.
+    pub fn fast_forward(&self, to: &Commit) -> Result<()> {
+        self.require_way_clear(to)?;
+        self.fast_forward_cleared(to)
+    }
+
+    /// `fast_forward`, just after `require_way_clear`. Git itself still refuses to overwrite an edit.
+    pub fn fast_forward_cleared(&self, to: &Commit) -> Result<()> {
+        let output = self
+            .git(["merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash"])
+            .args(["--commit", "--no-stat", "--no-verify-signatures", to.as_str()])
+            .var("GIT_REFLOG_ACTION", "ork")
+            .output()?;
+        if !output.succeeded() {
+            return Err(match output.fault() {
+                fault if fault.reason == Reason::GitFailed => Fault { reason: Reason::TreeBlocked, ..fault },
+                fault => fault,
+            });
+        }
+        self.update_submodules()
+    }
+
+    fn in_the_way(&self, to: &Commit) -> Result<Vec<PathBuf>> {
+        let head = self.head()?;
+        let (listed, status) = std::thread::scope(|scope| {
+            let diff = ["diff-tree", "-r", "-z", "--name-status", "--no-renames", head.as_str(), to.as_str()];
+            let listed = scope.spawn(move || self.git(diff).bytes());
+            let status = self.status(None, "no");
+            (listed.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), status)
+        });
+        let (listed, status) = (listed?, status?);
+        let listed: Vec<_> = fields(&listed).collect();
+        let incoming: Vec<_> =
+            listed.chunks_exact(2).map(|pair| (pair[0], Path::new(OsStr::from_bytes(pair[1])))).collect();
+        let touched: HashSet<_> = incoming.iter().map(|(_, path)| *path).collect();
+        let folders: HashSet<_> = touched.iter().flat_map(|path| path.ancestors()).collect();
+
+        let overlaps =
+            |path: &Path| folders.contains(path) || path.ancestors().any(|up| touched.contains(up));
+        let edited = status.into_iter().filter(|entry| entry.is_unmerged() || overlaps(&entry.path));
+        let mut found: Vec<_> = edited.map(|entry| entry.path).collect();
+        for (_, added) in incoming.iter().filter(|(status, _)| *status == b"A") {
+            found.extend(self.untracked_at(added).into_iter().filter(|file| {
+                // A tracked file that makes room for a folder, or the reverse, is git's to remove.
+                file == added || !touched.contains(file.as_path())
+            }));
+        }
+        found.sort();
+        found.dedup();
+        Ok(found)
+    }
+
+    /// The files that lie where a new file would be written: at its path, below it, or in place of
+    /// one of its folders.
+    fn untracked_at(&self, path: &Path) -> Vec<PathBuf> {
+        let is_file =
+            |path: &&Path| self.root().join(path).symlink_metadata().is_ok_and(|file| !file.is_dir());
+        if let Some(file) = path.ancestors().filter(is_file).last() {
+            return vec![file.to_owned()];
+        }
+        let below = walkdir::WalkDir::new(self.root().join(path)).into_iter().flatten();
+        let files = below.filter(|entry| !entry.file_type().is_dir());
+        files.filter_map(|file| Some(file.path().strip_prefix(self.root()).ok()?.to_owned())).collect()
+    }
+}

@@ -1,0 +1,138 @@
+//! A branch's remote, and the three things that ork asks of it: its tip, its commits, and a push.
+
+use std::{fmt, time::Duration};
+
+use super::{Git, Output, Repo, merge::unrelated, run::lossy};
+use crate::model::{Commit, Fault, Reason, Result, text};
+
+/// A remote that has stopped answering must not hold the queue for ever.
+const NETWORK_LIMIT: Duration = Duration::from_secs(20 * 60);
+
+/// A branch on a remote.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Upstream {
+    pub remote: String,
+    pub branch: String,
+}
+
+impl Upstream {
+    pub fn full_name(&self) -> String {
+        format!("refs/heads/{}", self.branch)
+    }
+
+    /// The local ref that records where the branch was last seen.
+    pub fn tracking_ref(&self) -> String {
+        format!("refs/remotes/{self}")
+    }
+}
+
+impl fmt::Display for Upstream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.remote, self.branch)
+    }
+}
+
+impl Repo {
+    /// Where a branch is pushed: under its own name, to the remote that git would push it to. A branch
+    /// made from `origin/main` tracks that, and must still never be pushed onto it.
+    pub fn upstream(&self, branch: &str) -> Result<Option<Upstream>> {
+        let keys = [
+            format!("branch.{branch}.pushRemote"),
+            "remote.pushDefault".into(),
+            format!("branch.{branch}.remote"),
+        ];
+        let remotes = self.remotes()?;
+        let mut remote = None;
+        for key in keys {
+            remote = remote.or(self.local_setting(&key)?.filter(|name| remotes.contains(name)));
+        }
+        Ok(remote.or(self.default_remote()?).map(|remote| Upstream { remote, branch: branch.to_owned() }))
+    }
+
+    /// `origin`, or the only remote.
+    pub(super) fn default_remote(&self) -> Result<Option<String>> {
+        let remotes = self.remotes()?;
+        Ok(remotes.iter().find(|name| *name == "origin" || remotes.len() == 1).cloned())
+    }
+
+    /// The tips of a target branch, here and as last seen on its remote.
+    pub fn target_tips(&self, target: &str) -> Result<Vec<Commit>> {
+        let mut tips = vec![self.require_tip(target)?];
+        if let Some(upstream) = self.upstream(target)? {
+            tips.extend(self.ref_tip(&upstream.tracking_ref())?);
+        }
+        tips.dedup();
+        Ok(tips)
+    }
+
+    /// The commit at which `head` left the target branch, or last took it in.
+    pub fn fork_point(&self, head: &Commit, target: &str) -> Result<Commit> {
+        let tips = self.target_tips(target)?;
+        self.merge_base(head, &tips)?.ok_or_else(|| unrelated(head, &tips[0]))
+    }
+
+    /// The address that a push to this remote goes to.
+    pub fn push_url(&self, remote: &str) -> Result<String> {
+        self.git(["remote", "get-url", "--push", "--", remote]).text()
+    }
+
+    /// Asks the remote where the branch is now. Its commits are fetched if they are not here yet.
+    pub fn remote_tip(&self, upstream: &Upstream) -> Result<Option<Commit>> {
+        let (remote, name) = (&upstream.remote, upstream.full_name());
+        let separate = self.local_setting(&format!("remote.{remote}.pushurl"))?;
+        let address = separate.as_ref().unwrap_or(remote);
+        let listed = reached(remote, self.network(&["ls-remote", "--heads", "--", address, &name]))?;
+        let line = listed.lines().filter_map(|line| line.split_once('\t')).find(|(_, found)| *found == name);
+        let Some(tip) = line.map(|(id, _)| Commit::new(id)) else { return Ok(None) };
+        if !self.has_commit(&tip)? {
+            let fetch = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"];
+            let refspec = format!("+{name}:{}", upstream.tracking_ref());
+            reached(remote, self.network(&fetch).args(["--no-prune", "--", address, &refspec]))?;
+        }
+        Ok(Some(tip))
+    }
+
+    /// Pushes a commit, never by force. Success is only the remote's word: `remote_tip` is the proof.
+    pub fn push(&self, upstream: &Upstream, commit: &Commit) -> Result<()> {
+        let remote = &upstream.remote;
+        // This is the work of LFS's pre-push hook, which cannot do it confined.
+        if self.common_dir().join("lfs/objects").is_dir() {
+            reached(remote, self.network(&["lfs", "push", remote, commit.as_str()]))?;
+        }
+        let output = self
+            .network(&["push", "--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"])
+            .args(["--", remote, &format!("{commit}:{}", upstream.full_name())])
+            .setting(format!("remote.{remote}.mirror=false"))
+            .output()?;
+        if output.succeeded() {
+            return Ok(());
+        }
+        let printed = lossy(&output.stdout);
+        let Some(why) = printed.lines().find_map(|line| line.strip_prefix("!\t")?.split('\t').nth(1)) else {
+            return Err(unreachable(remote, &output));
+        };
+        let message = format!("{remote} refused the push to {}: {}", upstream.branch, text::line(why, 160));
+        Err(Fault::new(Reason::PushRefused, message)
+            .detail(text::plain(&output.stderr))
+            .next("if the branch is protected, set `ship: branch` in orkastery.yaml"))
+    }
+
+    fn network(&self, args: &[&str]) -> Git<'_> {
+        self.git(args).time_limit(NETWORK_LIMIT)
+    }
+}
+
+fn reached(remote: &str, git: Git) -> Result<String> {
+    let output = git.output()?;
+    if output.succeeded() { Ok(lossy(&output.stdout)) } else { Err(unreachable(remote, &output)) }
+}
+
+fn unreachable(remote: &str, output: &Output) -> Fault {
+    let fault = output.fault();
+    if fault.reason == Reason::DiskFull {
+        return fault;
+    }
+    let message = format!("cannot reach {remote}: {}", output.cause());
+    Fault { message, ..fault }
+        .next(format!("check that this works and asks for nothing: git ls-remote {remote}"))
+}

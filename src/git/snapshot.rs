@@ -1,0 +1,97 @@
+//! Commits that ork makes for its own use: they are on no branch, unsigned, and run no hook.
+
+use std::{fs, io, path::Path};
+
+use super::{Repo, Tree};
+use crate::model::{Commit, Doing, Result};
+
+const FIXED_DATE: &str = "2000-01-01T00:00:00Z";
+
+impl Tree {
+    /// The uncommitted and untracked files as a commit on top of HEAD, or none if there are none. The
+    /// index and the files are not touched, and the same files give the same commit.
+    pub fn snapshot(&self, skip: &[String]) -> Result<Option<Commit>> {
+        let work = self.work(None, skip)?;
+        if work.is_empty() {
+            return Ok(None);
+        }
+        let scratch = self.repo().scratch()?;
+        let index = scratch.path().join("index");
+        self.copy_index(&index).doing("copy the index")?;
+        self.stage(Some(&index), &work, skip)?;
+        let files = self.git(["write-tree"]).index(Some(&index)).text()?;
+        let head = self.head()?;
+        if files == self.repo().tree_id(&head)? {
+            return Ok(None);
+        }
+        self.git(["commit-tree", "--no-gpg-sign", "-p", head.as_str(), "-m", "Uncommitted changes", &files])
+            .var("GIT_AUTHOR_NAME", "ork")
+            .var("GIT_AUTHOR_EMAIL", "ork@localhost")
+            .var("GIT_AUTHOR_DATE", FIXED_DATE)
+            .var("GIT_COMMITTER_NAME", "ork")
+            .var("GIT_COMMITTER_EMAIL", "ork@localhost")
+            .var("GIT_COMMITTER_DATE", FIXED_DATE)
+            .commit()
+            .map(Some)
+    }
+
+    /// Makes the files what they were in a snapshot, or at HEAD for none, as uncommitted changes.
+    /// Ignored files, junk and what matches `skip` stay as they are.
+    pub fn restore(&self, snapshot: Option<&Commit>, skip: &[String]) -> Result<()> {
+        // Git removes only the files that it tracks.
+        self.stage(None, &self.work(None, skip)?, skip)?;
+        self.git(["read-tree", "-u", "--reset", snapshot.map_or("HEAD", Commit::as_str)]).run()?;
+        if snapshot.is_some() {
+            self.git(["read-tree", "--reset", "HEAD"]).run()?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn copy_index(&self, to: &Path) -> io::Result<()> {
+        let index = self.git_dir().join("index");
+        // Git trusts a file's size and time only if they are older than the index.
+        let written = index.metadata()?.modified()?;
+        fs::copy(index, to)?;
+        fs::File::open(to)?.set_modified(written)
+    }
+}
+
+/// What `overlay` puts at a path.
+#[derive(Debug, Clone)]
+pub enum Laid {
+    /// The file as this commit has it, or no file if it has none.
+    From(Commit),
+    Bytes(Vec<u8>),
+}
+
+impl Repo {
+    /// A commit of `base` with some files laid over it. It has the parents, authors and message of `like`,
+    /// so that only its files tell the two apart. The same arguments give the same commit.
+    pub fn overlay_files(&self, base: &Commit, like: &Commit, files: &[(String, Laid)]) -> Result<Commit> {
+        let tree = if files.is_empty() { self.tree_id(base)? } else { self.laid_over(base, files)? };
+        let object = [format!("tree {tree}\n").into_bytes(), self.lineage_and_message(like)?].concat();
+        self.git(["hash-object", "-t", "commit", "--literally", "-w", "--stdin"]).input(object).commit()
+    }
+
+    fn laid_over(&self, base: &Commit, files: &[(String, Laid)]) -> Result<String> {
+        let mut entries = String::new();
+        for (path, laid) in files {
+            let file_in = |commit| self.file_entry(commit, path);
+            let (mode, id) = match laid {
+                // Mode 0 removes the path, whatever the id.
+                Laid::From(commit) => file_in(commit)?.unwrap_or((0, base.to_string())),
+                Laid::Bytes(bytes) => (
+                    file_in(base)?.map_or(0o100_644, |(mode, _)| mode),
+                    self.git(["hash-object", "-w", "--stdin"]).input(bytes.clone()).text()?,
+                ),
+            };
+            entries.push_str(&format!("{mode:o} {id}\t{path}\0"));
+        }
+        let scratch = self.scratch()?;
+        let index = scratch.path().join("index");
+        let git = |args: &[&str]| self.git(args).setting("core.sparseCheckout=false").index(Some(&index));
+        git(&["read-tree", base.as_str()]).run()?;
+        git(&["update-index", "--replace", "-z", "--index-info"]).input(entries).run()?;
+        git(&["write-tree", "--missing-ok"]).text()
+    }
+}
