@@ -12,10 +12,10 @@ const PIECE_BYTES: u64 = 1 << 20;
 type Visit<'a> = &'a mut dyn FnMut(&Commit, &str, usize, &str);
 
 impl Repo {
-    /// Visits the lines that each commit of `base..head` adds. A merge adds only what none of its parents
-    /// has, and a moved file adds nothing. No attribute of the repository can hide a file.
+    /// Visits the lines that each commit of `base..head` adds. A merge adds only what git would not have
+    /// merged by itself, and a moved file adds nothing. No attribute of the repository can hide a file.
     pub fn added_lines(&self, base: &Commit, head: &Commit, visit: Visit) -> Result<()> {
-        self.git(["log", "--patch", "--cc", "--unified=0", "--text", "--find-renames", "--root"])
+        self.git(["log", "--patch", "--remerge-diff", "--unified=0", "--text", "--find-renames", "--root"])
             .args(["--no-textconv", "--no-ext-diff", "--no-color", "--no-show-signature", "--no-notes"])
             .args(["--no-relative", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short"])
             .args(["--format=commit %H", &format!("{base}..{head}"), "--"])
@@ -25,8 +25,7 @@ impl Repo {
 
 fn walk(mut patch: impl BufRead, mut commit: Commit, visit: Visit) -> io::Result<()> {
     let (mut path, mut number) = (String::new(), 0);
-    // Inside a hunk each line starts with one mark for each parent.
-    let mut parents = 0;
+    let mut in_hunk = false;
     let (mut is_whole, mut is_added) = (true, false);
     let mut piece = Vec::new();
     loop {
@@ -44,26 +43,23 @@ fn walk(mut patch: impl BufRead, mut commit: Commit, visit: Visit) -> io::Result
         }
         is_added = false;
         if let Some(id) = line.strip_prefix("commit ") {
-            (commit, parents) = (Commit::new(id), 0);
+            (commit, in_hunk) = (Commit::new(id), false);
         } else if line.starts_with("diff ") {
-            parents = 0;
+            in_hunk = false;
         } else if line.starts_with("@@") {
-            parents = line.bytes().take_while(|byte| *byte == b'@').count() - 1;
+            in_hunk = true;
             let start =
                 line.split_once(" +").and_then(|(_, range)| range.split([',', ' ']).next()?.parse().ok());
             number = start.map_or(0, |start: usize| start.saturating_sub(1));
-        } else if parents == 0 {
+        } else if !in_hunk {
             if let Some(name) = line.strip_prefix("+++ ") {
                 path = name.trim_end_matches('\t').trim_matches('"').replacen("b/", "", 1);
             }
-        } else if let Some((marks, text)) = line.split_at_checked(parents)
-            && !marks.contains(['-', '\\'])
-        {
+        } else if let Some(text) = line.strip_prefix('+') {
+            (number, is_added) = (number + 1, true);
+            visit(&commit, &path, number, text);
+        } else if line.starts_with(' ') {
             number += 1;
-            is_added = !marks.contains(' ');
-            if is_added {
-                visit(&commit, &path, number, text);
-            }
         }
     }
 }

@@ -27,6 +27,11 @@ impl Tree {
             return Err(Fault::new(Reason::TreeBlocked, format!("a {name} is in progress in {root}"))
                 .next(format!("finish or abort the {name}")));
         }
+        let lock = self.git_dir().join("index.lock");
+        if !self.repo().outwait_lock(&lock, Some(self))? {
+            return Err(Fault::new(Reason::TreeBlocked, format!("a git command is at work in {root}"))
+                .next(format!("let it end; if none is running, remove {}", lock.display())));
+        }
         let in_the_way = self.in_the_way(to)?;
         if in_the_way.is_empty() {
             return Ok(());

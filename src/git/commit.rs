@@ -44,7 +44,7 @@ impl Tree {
     /// Takes in what a formatter rewrote. Some refuse the commit when they do, and pass the next time.
     fn pre_commit(&self, hooks: &Hooks, skip: &[String], runner: HookRunner) -> Result<()> {
         let run_and_stage = || -> Result<(Result<()>, bool)> {
-            let verdict = hooks.run(Hook::PreCommit, self, &[], "", runner);
+            let verdict = hooks.pre_commit(self, runner);
             let work = self.work(None, skip)?;
             self.stage(None, &work, skip)?;
             Ok((verdict, work.iter().any(Entry::is_unstaged)))

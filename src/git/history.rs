@@ -190,9 +190,15 @@ impl Repo {
 
     /// The newest commit that `head` shares with any of `others`.
     pub fn merge_base(&self, head: &Commit, others: &[Commit]) -> Result<Option<Commit>> {
+        Ok(self.merge_bases(head, others)?.into_iter().next())
+    }
+
+    /// The same, where several are shared and none holds another.
+    pub(super) fn merge_bases(&self, head: &Commit, others: &[Commit]) -> Result<Vec<Commit>> {
         self.reading(|git| {
             let ids = [head].into_iter().chain(others).map(|commit| id(git, commit));
-            Ok(optional(git.merge_base_many(&ids.collect::<Read<Vec<_>>>()?))?.map(named))
+            let bases = optional(git.merge_bases_many(&ids.collect::<Read<Vec<_>>>()?))?;
+            Ok(bases.iter().flat_map(|bases| bases.iter().copied().map(named)).collect())
         })
     }
 

@@ -13,8 +13,8 @@ use std::{
 use strum::Display;
 use tempfile::TempDir;
 
-use super::{GitSettings, Repo, Tree};
-use crate::model::{Doing, Fault, Reason, Result, text};
+use super::{GitSettings, Repo, Tree, Upstream};
+use crate::model::{Commit, Doing, Fault, Reason, Result, text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
 #[strum(serialize_all = "kebab-case")]
@@ -71,10 +71,46 @@ impl Hooks {
         Ok(Some(folder.join(name)).filter(|file| is_executable(file)))
     }
 
-    /// Runs a hook, if the repository has it.
-    pub fn run(&self, hook: Hook, tree: &Tree, args: &[&str], input: &str, runner: HookRunner) -> Result<()> {
+    pub(super) fn pre_commit(&self, tree: &Tree, runner: HookRunner) -> Result<()> {
+        self.run(Hook::PreCommit, tree, &head_of(tree)?, &[], "", runner)
+    }
+
+    /// `tree` holds the result of a merge, which the hook sees as staged on top of `onto`.
+    pub fn pre_merge_commit(&self, tree: &Tree, onto: &Commit, runner: HookRunner) -> Result<()> {
+        self.run(Hook::PreMergeCommit, tree, onto.as_str(), &[], "", runner)
+    }
+
+    /// `tree` holds the commit that is to be pushed, and the remote's branch is at `theirs`.
+    pub fn pre_push(
+        &self,
+        tree: &Tree,
+        to: &Upstream,
+        theirs: Option<&Commit>,
+        runner: HookRunner,
+    ) -> Result<()> {
+        let (ours, name) = (tree.head()?, to.full_name());
+        let theirs = theirs.map_or_else(|| "0".repeat(ours.as_str().len()), Commit::to_string);
+        let address = tree.repo().git(["remote", "get-url", "--push", "--", &to.remote]).text()?;
+        let update = format!("{name} {ours} {name} {theirs}\n");
+        let ran = self.run(Hook::PrePush, tree, ours.as_str(), &[&to.remote, &address], &update, runner);
+        ran.map_err(|fault| match fault.reason {
+            Reason::HookRejected => Fault { reason: Reason::PushRefused, ..fault }
+                .next("do what the hook's output asks for, or tell the thread's agent to"),
+            _ => fault,
+        })
+    }
+
+    fn run(
+        &self,
+        hook: Hook,
+        tree: &Tree,
+        head: &str,
+        args: &[&str],
+        input: &str,
+        runner: HookRunner,
+    ) -> Result<()> {
         match self.path(hook, tree)? {
-            Some(file) => Stage::new(tree)?.run(hook, &file, args, input, runner),
+            Some(file) => Stage::new(tree, head)?.run(hook, &file, args, input, runner),
             None => Ok(()),
         }
     }
@@ -92,7 +128,7 @@ impl Hooks {
         if prepare.is_none() && check.is_none() {
             return Ok(message.to_owned());
         }
-        let stage = Stage::new(tree)?;
+        let stage = Stage::new(tree, &head_of(tree)?)?;
         let file = stage.git_dir().join(if merge { "MERGE_MSG" } else { "COMMIT_EDITMSG" });
         let name = file.to_string_lossy();
         fs::write(&file, format!("{}\n", message.trim_end())).doing("write the commit message")?;
@@ -115,13 +151,9 @@ impl Hooks {
 struct Stage(TempDir);
 
 impl Stage {
-    fn new(tree: &Tree) -> Result<Self> {
+    fn new(tree: &Tree, head: &str) -> Result<Self> {
         let repo = tree.repo();
         let stage = Self(repo.scratch()?);
-        let head = match tree.branch() {
-            Some(branch) => format!("ref: refs/heads/{branch}\n"),
-            None => format!("{}\n", tree.head()?),
-        };
         let refs = repo.refs("refs/")?.into_iter().filter(|(name, _)| name != "refs/stash");
         let refs: String = refs.map(|(name, commit)| format!("{commit} {name}\n")).collect();
         let config = format!(
@@ -132,7 +164,7 @@ impl Stage {
             config_value(tree.root()),
             repo.object_format()?,
         );
-        stage.fill(tree, &head, &refs, &config).doing("prepare a git hook")?;
+        stage.fill(tree, head, &refs, &config).doing("prepare a git hook")?;
         Ok(stage)
     }
 
@@ -146,7 +178,7 @@ impl Stage {
             fs::create_dir_all(dir.join(folder))?;
         }
         fs::write(dir.join("objects/info/alternates"), common.join("objects").as_os_str().as_bytes())?;
-        fs::write(dir.join("HEAD"), head)?;
+        fs::write(dir.join("HEAD"), format!("{head}\n"))?;
         fs::write(dir.join("packed-refs"), refs)?;
         fs::write(dir.join("config"), config)?;
         let shared = ["shallow", "info/exclude", "info/attributes"].map(|name| (common, name));
@@ -176,11 +208,24 @@ impl Stage {
             Some(0) => return Ok(()),
             Some(126 | 127) => cannot_run(hook, "a program that it needs is missing")
                 .next("install that program, or have `worktree.setup` in orkastery.yaml install it"),
+            // The message is ork's, so no agent can mend it.
+            Some(_) if hook == Hook::CommitMsg => Fault::config("the commit-msg hook refused ork's message")
+                .next(
+                    "set a subject that it accepts in orkastery.yaml, such as `subject: \"feat: {title}\"`",
+                ),
             Some(_) => Fault::new(Reason::HookRejected, format!("the {hook} hook refused")),
             None => Fault::new(Reason::HookRejected, format!("the {hook} hook did not finish")),
         };
         Err(fault.detail(output))
     }
+}
+
+/// The content of a tree's `HEAD` file.
+fn head_of(tree: &Tree) -> Result<String> {
+    Ok(match tree.branch() {
+        Some(branch) => format!("ref: refs/heads/{branch}"),
+        None => tree.head()?.to_string(),
+    })
 }
 
 fn cannot_run(hook: Hook, why: &str) -> Fault {

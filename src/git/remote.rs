@@ -2,7 +2,7 @@
 
 use std::{fmt, time::Duration};
 
-use super::{Git, Output, Repo, merge::unrelated, run::lossy};
+use super::{Git, Merged, Output, Repo, merge::unrelated, run::lossy};
 use crate::model::{Commit, Fault, Reason, Result, text};
 
 /// A remote that has stopped answering must not hold the queue for ever.
@@ -68,28 +68,45 @@ impl Repo {
     /// The commit at which `head` left the target branch, or last took it in.
     pub fn fork_point(&self, head: &Commit, target: &str) -> Result<Commit> {
         let tips = self.target_tips(target)?;
-        self.merge_base(head, &tips)?.ok_or_else(|| unrelated(head, &tips[0]))
+        match self.merge_bases(head, &tips)?.as_slice() {
+            [] => Err(unrelated(head, &tips[0])),
+            // It holds both the owner's unpushed commits and what others pushed, and neither is its own work.
+            [one, other] => match self.merge(one, other)? {
+                Merged::Clean(files) => self.private_commit(&files, &[one, other], "The target branch"),
+                Merged::Conflict(_) => Ok(one.clone()),
+            },
+            [base, ..] => Ok(base.clone()),
+        }
     }
 
-    /// The address that a push to this remote goes to.
-    pub fn push_url(&self, remote: &str) -> Result<String> {
-        self.git(["remote", "get-url", "--push", "--", remote]).text()
-    }
-
-    /// Asks the remote where the branch is now. Its commits are fetched if they are not here yet.
+    /// Asks the remote where the branch is now, and brings the remote-tracking ref up to date. It fetches
+    /// only if that commit is not here yet.
     pub fn remote_tip(&self, upstream: &Upstream) -> Result<Option<Commit>> {
-        let (remote, name) = (&upstream.remote, upstream.full_name());
-        let separate = self.local_setting(&format!("remote.{remote}.pushurl"))?;
-        let address = separate.as_ref().unwrap_or(remote);
+        let (remote, name, tracking) = (&upstream.remote, upstream.full_name(), upstream.tracking_ref());
+        let push_address = self.local_setting(&format!("remote.{remote}.pushurl"))?;
+        let address = push_address.as_ref().unwrap_or(remote);
         let listed = reached(remote, self.network(&["ls-remote", "--heads", "--", address, &name]))?;
         let line = listed.lines().filter_map(|line| line.split_once('\t')).find(|(_, found)| *found == name);
-        let Some(tip) = line.map(|(id, _)| Commit::new(id)) else { return Ok(None) };
-        if !self.has_commit(&tip)? {
-            let fetch = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"];
-            let refspec = format!("+{name}:{}", upstream.tracking_ref());
-            reached(remote, self.network(&fetch).args(["--no-prune", "--", address, &refspec]))?;
+        let tip = line.map(|(id, _)| Commit::new(id));
+        match &tip {
+            _ if tip == self.ref_tip(&tracking)? => {}
+            None => self.delete_ref(&tracking)?,
+            Some(tip) if self.has_commit(tip)? => self.set_ref(&tracking, tip)?,
+            Some(_) => {
+                let fetch = self
+                    .network(&["fetch", "--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules"])
+                    .args([
+                        "--no-write-fetch-head",
+                        "--refmap=",
+                        "--",
+                        address,
+                        &format!("+{name}:{tracking}"),
+                    ]);
+                reached(remote, fetch)?;
+                return self.ref_tip(&tracking);
+            }
         }
-        Ok(Some(tip))
+        Ok(tip)
     }
 
     /// Pushes a commit, never by force. Success is only the remote's word: `remote_tip` is the proof.

@@ -24,15 +24,7 @@ impl Tree {
         if files == self.repo().tree_id(&head)? {
             return Ok(None);
         }
-        self.git(["commit-tree", "--no-gpg-sign", "-p", head.as_str(), "-m", "Uncommitted changes", &files])
-            .var("GIT_AUTHOR_NAME", "ork")
-            .var("GIT_AUTHOR_EMAIL", "ork@localhost")
-            .var("GIT_AUTHOR_DATE", FIXED_DATE)
-            .var("GIT_COMMITTER_NAME", "ork")
-            .var("GIT_COMMITTER_EMAIL", "ork@localhost")
-            .var("GIT_COMMITTER_DATE", FIXED_DATE)
-            .commit()
-            .map(Some)
+        self.repo().private_commit(&files, &[&head], "Uncommitted changes").map(Some)
     }
 
     /// Makes the files what they were in a snapshot, or at HEAD for none, as uncommitted changes.
@@ -71,6 +63,18 @@ impl Repo {
         let tree = if files.is_empty() { self.tree_id(base)? } else { self.laid_over(base, files)? };
         let object = [format!("tree {tree}\n").into_bytes(), self.lineage_and_message(like)?].concat();
         self.git(["hash-object", "-t", "commit", "--literally", "-w", "--stdin"]).input(object).commit()
+    }
+
+    pub(super) fn private_commit(&self, files: &str, parents: &[&Commit], message: &str) -> Result<Commit> {
+        self.git(["commit-tree", "--no-gpg-sign", "-m", message, files])
+            .args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]))
+            .var("GIT_AUTHOR_NAME", "ork")
+            .var("GIT_AUTHOR_EMAIL", "ork@localhost")
+            .var("GIT_AUTHOR_DATE", FIXED_DATE)
+            .var("GIT_COMMITTER_NAME", "ork")
+            .var("GIT_COMMITTER_EMAIL", "ork@localhost")
+            .var("GIT_COMMITTER_DATE", FIXED_DATE)
+            .commit()
     }
 
     fn laid_over(&self, base: &Commit, files: &[(String, Laid)]) -> Result<String> {

@@ -80,7 +80,7 @@ impl Tree {
 
     /// Whether the tree holds work that no commit does.
     pub fn is_dirty(&self, skip: &[String]) -> Result<bool> {
-        Ok(!self.work(None, skip)?.is_empty())
+        Ok(self.snapshot(skip)?.is_some())
     }
 
     /// Stages `work`. A nested repository is staged as the files in it, since a link to a commit that
