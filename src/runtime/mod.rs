@@ -1,1 +1,92 @@
-//! The programs that agents run in, behind one trait.
+//! Runs a coding agent for one phase, whichever program it is.
+//!
+//! A run blocks until the agent reports, needs the owner, fails or is stopped. It never leaves a process
+//! behind: a thread that waits is resumed later, by its session's id.
+
+mod billing;
+mod child;
+mod claude;
+mod command;
+mod lines;
+mod steering;
+mod turn;
+
+use std::ffi::OsString;
+
+pub use claude::RepoExtras;
+use serde::Serialize;
+pub use steering::Steering;
+pub use turn::{SILENCE_LIMIT, Turn};
+
+use crate::{
+    model::{Activity, PermissionRequest, Report, Result, RuntimeChoice, RuntimeName, Session, Usage, text},
+    process::Env,
+};
+
+pub trait Runtime: Sync {
+    /// Checks quickly, and without calling a model, that a run could start. The fault names the fix.
+    fn probe(&self, choice: &RuntimeChoice, env: &Env, paid_allowed: bool) -> Result<Probe>;
+
+    fn run(&self, turn: Turn<'_>, on_event: &mut dyn FnMut(Event)) -> Result<Ending>;
+
+    /// The command that opens a session in the runtime's own interface, to be run in the workspace.
+    fn take_over(&self, session: &str, env: &Env, paid_allowed: bool) -> Result<TakeOver>;
+}
+
+pub fn named(name: RuntimeName) -> &'static dyn Runtime {
+    match name {
+        RuntimeName::Claude => &claude::Claude,
+        RuntimeName::Command => &command::Command,
+    }
+}
+
+/// A runtime that is ready to work.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Probe {
+    pub program: String,
+    pub version: Option<String>,
+    /// The kind of login, such as `subscription`.
+    pub login: Option<String>,
+    /// What the agent has when the owner starts it by hand, but not under ork.
+    pub left_out: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct TakeOver {
+    /// The program, then its arguments.
+    pub words: Vec<OsString>,
+    pub env: Env,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Event {
+    /// Sent as soon as it is known, and again if it changes.
+    Session(Session),
+    Activity(Activity),
+    /// The whole run's use. Sent at most once, at the end, however the run ends.
+    Usage(Usage),
+    /// The agent has read the [`Steering`] message with this id.
+    Delivered(u64),
+    /// A grant for one call is spent.
+    GrantUsed(PermissionRequest),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Ending {
+    /// A valid report, which may hold questions instead of a result.
+    Report(Report),
+    /// The agent wants a tool call that only the owner can allow.
+    Permission(PermissionRequest),
+    /// The session to resume no longer exists. Nothing was run: start a new one.
+    SessionLost,
+    Stopped,
+}
+
+/// Text from an agent, as an activity may hold it.
+fn shown(raw: &str) -> String {
+    text::plain(&text::clip(raw, Activity::TEXT_LIMIT)).into_owned()
+}
+
+fn notice(text: impl AsRef<str>) -> Event {
+    Event::Activity(Activity::Notice { text: shown(text.as_ref()) })
+}

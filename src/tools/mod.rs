@@ -1,1 +1,154 @@
-//! The tools that ork serves to agents. This is all that knows MCP.
+//! The MCP server `ork`, which offers an agent its tools for one step.
+//!
+//! This is all that knows MCP. It maps one JSON-RPC message to one reply, and the runtime carries both.
+
+use serde_json::{Value, json};
+
+use crate::model::{AgentPhase, Fault, Reason, Report};
+
+pub const SERVER: &str = "ork";
+pub const REPORT: &str = "report";
+
+/// Newest first. The little that ork uses of the protocol is the same in all of them.
+const PROTOCOL_VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+const METHOD_NOT_FOUND: i32 = -32601;
+const INVALID_PARAMS: i32 = -32602;
+/// An agent that cannot get its report right in this many tries is only spending tokens.
+const REFUSAL_LIMIT: u32 = 5;
+
+type Validator<'a> = Box<dyn Fn(&Report) -> Result<(), String> + 'a>;
+
+pub struct Toolbox<'a> {
+    phase: AgentPhase,
+    validate: Validator<'a>,
+    report: Option<Report>,
+    last_refusal: Option<String>,
+    refusals: u32,
+}
+
+impl<'a> Toolbox<'a> {
+    /// `validate` adds the rules that depend on the thread. Its error is in words for the agent.
+    /// It does not see a report that holds questions.
+    pub fn new(phase: AgentPhase, validate: impl Fn(&Report) -> Result<(), String> + 'a) -> Self {
+        Self { phase, validate: Box::new(validate), report: None, last_refusal: None, refusals: 0 }
+    }
+
+    /// Takes a report, which replaces any earlier one, or says what is wrong with it.
+    pub fn submit(&mut self, report: Value) -> Result<(), String> {
+        self.report = None;
+        let checked = Report::parse(self.phase, report).and_then(|report| {
+            if report.questions.is_empty() {
+                (self.validate)(&report)?;
+            }
+            Ok(report)
+        });
+        self.refusals = if checked.is_ok() { 0 } else { self.refusals + 1 };
+        self.last_refusal = checked.as_ref().err().cloned();
+        self.report = Some(checked?);
+        Ok(())
+    }
+
+    pub fn has_report(&self) -> bool {
+        self.report.is_some()
+    }
+
+    pub fn take_report(&mut self) -> Option<Report> {
+        self.report.take()
+    }
+
+    pub fn out_of_tries(&self) -> bool {
+        self.refusals >= REFUSAL_LIMIT
+    }
+
+    /// Why there is no report.
+    pub fn missing_report(&self) -> Fault {
+        let message = match &self.last_refusal {
+            Some(refusal) => format!("the agent's {} report is invalid: {refusal}", self.phase),
+            None => format!("the agent ended {} with no report", self.phase),
+        };
+        Fault::new(Reason::ReportInvalid, crate::model::text::line(&message, 400))
+    }
+
+    /// Answers one JSON-RPC message. A notification has no reply.
+    pub fn serve(&mut self, message: &Value) -> Option<Value> {
+        let id = message.get("id")?;
+        let params = &message["params"];
+        let outcome = match message["method"].as_str()? {
+            "initialize" => Ok(greeting(params)),
+            "ping" => Ok(json!({})),
+            "tools/list" => Ok(json!({"tools": [self.report_tool()]})),
+            "tools/call" if params["name"] == REPORT => Ok(self.call_report(&params["arguments"])),
+            "tools/call" => Err((INVALID_PARAMS, "no such tool")),
+            _ => Err((METHOD_NOT_FOUND, "no such method")),
+        };
+        Some(match outcome {
+            Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
+            Err((code, text)) => {
+                json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": text}})
+            }
+        })
+    }
+
+    fn report_tool(&self) -> Value {
+        json!({
+            "name": REPORT,
+            "description": "Ends this phase with your result, or with questions for the owner. Call it last.",
+            "inputSchema": Report::schema(self.phase),
+            // Claude Code otherwise hides the tool behind a search.
+            "_meta": {"anthropic/alwaysLoad": true},
+        })
+    }
+
+    fn call_report(&mut self, arguments: &Value) -> Value {
+        let text = match self.submit(arguments.clone()) {
+            Ok(()) => "Recorded.".to_owned(),
+            Err(refusal) => format!("Not recorded: {refusal}. Fix that and call `{REPORT}` again."),
+        };
+        json!({"content": [{"type": "text", "text": text}], "isError": !self.has_report()})
+    }
+}
+
+fn greeting(params: &Value) -> Value {
+    let asked = PROTOCOL_VERSIONS.into_iter().find(|version| params["protocolVersion"] == *version);
+    json!({
+        "protocolVersion": asked.unwrap_or(PROTOCOL_VERSIONS[0]),
+        "capabilities": {"tools": {}},
+        "serverInfo": {"name": SERVER, "version": env!("CARGO_PKG_VERSION")},
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn toolbox() -> Toolbox<'static> {
+        Toolbox::new(AgentPhase::Go, |report| match report.claims.len() {
+            0 => Err("criterion 1 has no claim".into()),
+            _ => Ok(()),
+        })
+    }
+
+    fn call(toolbox: &mut Toolbox, report: Value) -> Value {
+        let params = json!({"name": "report", "arguments": report});
+        toolbox.serve(&json!({"id": 7, "method": "tools/call", "params": params})).unwrap()["result"].take()
+    }
+
+    #[test]
+    fn a_refused_report_goes_back_with_the_reason_and_voids_an_earlier_one() {
+        let mut toolbox = toolbox();
+        let good = json!({"summary": "Done", "claims": [{"statement": "It greets", "command": "./test"}]});
+        assert_eq!(call(&mut toolbox, good)["isError"], false);
+        let refused = call(&mut toolbox, json!({"summary": "Done"}));
+        assert_eq!(refused["isError"], true);
+        assert!(refused["content"][0]["text"].as_str().unwrap().contains("criterion 1 has no claim"));
+        assert_eq!(toolbox.take_report(), None);
+        assert!(toolbox.missing_report().message.ends_with("criterion 1 has no claim"));
+    }
+
+    #[test]
+    fn unknown_methods_get_an_error_and_notifications_nothing() {
+        let reply = toolbox().serve(&json!({"id": "probe", "method": "server/discover"})).unwrap();
+        assert_eq!((&reply["id"], &reply["error"]["code"]), (&json!("probe"), &json!(-32601)));
+        assert_eq!(toolbox().serve(&json!({"method": "notifications/initialized"})), None);
+    }
+}

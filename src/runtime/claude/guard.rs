@@ -1,0 +1,131 @@
+//! Decides on Claude's tool calls: what the phase and the sandbox forbid, and what needs the owner.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::{items_of, str_of, stream::summary_of};
+use crate::{
+    model::{Access, AgentPhase, Digest, Grant, GrantScope, PermissionRequest, text},
+    process::{Sandbox, real_path},
+};
+
+pub const REPORT_TOOL: &str = "mcp__ork__report";
+const EDIT_TOOLS: [&str; 3] = ["Edit", "Write", "NotebookEdit"];
+const SUMMARY_LIMIT: usize = 2_000;
+
+pub struct Guard<'a> {
+    pub phase: AgentPhase,
+    pub workspace: &'a Path,
+    pub sandbox: Option<Sandbox>,
+    pub grants: Vec<Grant>,
+    /// The user's own default mode asks about nothing that a rule does not name.
+    pub user_bypasses: bool,
+}
+
+pub enum Verdict {
+    Allow,
+    AllowOnce(PermissionRequest),
+    Refused,
+    Ask(PermissionRequest),
+}
+
+impl Guard<'_> {
+    /// Why a call must not run, in words for the agent. Every call passes here, allowed ones too.
+    pub fn objection(&self, call: &Value) -> Option<String> {
+        let (tool, input) = (str_of(&call["tool_name"]), &call["tool_input"]);
+        let file = ["file_path", "notebook_path", "filePath"].iter().find_map(|key| input[key].as_str());
+        // Claude has made the path absolute by now.
+        let file = self.workspace.join(file.unwrap_or_default());
+        let shown = file.display();
+        let sandbox = self.sandbox.as_ref();
+        match tool {
+            _ if EDIT_TOOLS.contains(&tool) => {
+                if self.phase.access() != Access::Write {
+                    return Some(format!(
+                        "{} changes no files. Say what should change in your report.",
+                        self.phase
+                    ));
+                }
+                let is_git = real_path(&file).starts_with(real_path(self.workspace).join(".git"));
+                (is_git || sandbox.is_some_and(|sandbox| !sandbox.allows_write(&file)))
+                    .then(|| format!("Confinement closes {shown}. Write in your workspace, or in $TMPDIR."))
+            }
+            "Read" | "LSP" => sandbox
+                .filter(|sandbox| !sandbox.allows_read(&file))
+                .map(|_| format!("Confinement hides {shown}.")),
+            "Agent" | "Task" if !input["isolation"].is_null() => {
+                Some("Subagents share your workspace here. Leave out `isolation`.".into())
+            }
+            REPORT_TOOL if call["agent_id"].is_string() => {
+                Some("Only the main agent reports. Give it your result as text.".into())
+            }
+            _ => None,
+        }
+    }
+
+    /// Answers a call that Claude's permission rules leave to a person.
+    pub fn verdict(&mut self, request: &Value) -> Verdict {
+        let tool = str_of(&request["tool_name"]);
+        let cause = str_of(&request["decision_reason_type"]);
+        let user_asks =
+            matches!(cause, "rule" | "subcommandResults" | "hook") || !request["matched_ask_rule"].is_null();
+        // Claude's own caution about paths and commands adds nothing to the sandbox.
+        let is_confined =
+            self.sandbox.is_some() && (EDIT_TOOLS.contains(&tool) || matches!(tool, "Read" | "Bash"));
+        if !user_asks && (is_confined || self.user_bypasses) {
+            return Verdict::Allow;
+        }
+        let asked = permission_request(tool, &request["input"]);
+        let find = |scope| {
+            self.grants.iter().position(|grant| {
+                let covers_call = scope == GrantScope::Thread || grant.request.input == asked.input;
+                grant.scope == scope && grant.request.tool == tool && covers_call
+            })
+        };
+        if find(GrantScope::Deny).is_some() {
+            Verdict::Refused
+        } else if find(GrantScope::Thread).is_some() {
+            Verdict::Allow
+        } else if let Some(once) = find(GrantScope::Once) {
+            Verdict::AllowOnce(self.grants.remove(once).request)
+        } else {
+            Verdict::Ask(asked)
+        }
+    }
+}
+
+fn permission_request(tool: &str, input: &Value) -> PermissionRequest {
+    // A model that repeats a call words its remarks anew, so only what takes effect names it.
+    let mut essence = match tool {
+        "Bash" => input["command"].clone(),
+        "WebFetch" => input["url"].clone(),
+        _ => input.clone(),
+    };
+    essence.sort_all_objects();
+    PermissionRequest {
+        tool: text::line(tool, 100),
+        summary: text::line(&summary_of(tool, input), SUMMARY_LIMIT),
+        input: Digest::of(&essence),
+    }
+}
+
+/// The report that asks what a call of AskUserQuestion asks.
+pub fn questions_report(input: &Value) -> Value {
+    const MARK: &str = "(Recommended)";
+    let doubts = items_of(&input["questions"]).iter().map(|question| {
+        let options = items_of(&question["options"]);
+        let marked = options.iter().position(|option| str_of(&option["label"]).contains(MARK));
+        let options = options.iter().map(|option| {
+            json!({"label": str_of(&option["label"]).replace(MARK, "").trim(), "consequence": option["description"]})
+        });
+        json!({
+            "title": question["header"],
+            "text": question["question"],
+            "options": options.collect::<Value>(),
+            "recommended": (["a", "b", "c", "d"].get(marked.unwrap_or(0))),
+            "why": if marked.is_some() { "The agent recommends it." } else { "The agent listed it first." },
+        })
+    });
+    json!({"questions": doubts.collect::<Value>()})
+}

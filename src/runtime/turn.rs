@@ -1,0 +1,87 @@
+//! All that one run of an agent needs.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use super::{RepoExtras, Steering, billing};
+use crate::{
+    model::{AgentPhase, Doing, Fault, Grant, Result, RuntimeChoice, ThreadId},
+    process::{Env, Keeper, Sandbox, Stop},
+    tools::Toolbox,
+};
+
+/// Well above the five minutes after which Claude Code itself retries a stalled stream.
+pub const SILENCE_LIMIT: Duration = Duration::from_secs(15 * 60);
+
+pub struct Turn<'a> {
+    pub thread: &'a ThreadId,
+    pub phase: AgentPhase,
+    pub attempt: u32,
+    pub choice: &'a RuntimeChoice,
+    pub prompt: &'a str,
+    /// Files from the owner, images too. The agent gets copies, so they may lie in a hidden folder.
+    pub attachments: &'a [PathBuf],
+    /// The id of the session to continue.
+    pub resume: Option<&'a str>,
+    pub workspace: &'a Path,
+    pub env: &'a Env,
+    /// For the agent's commands and file tools. Without one, the user's permission rules decide.
+    pub sandbox: Option<&'a Sandbox>,
+    pub keeper: &'a Keeper,
+    /// A folder of this thread's own, which the sandbox does not let commands write. Runs reuse it.
+    pub scratch: &'a Path,
+    pub grants: &'a [Grant],
+    pub paid_allowed: bool,
+    /// The repository's hooks and servers, once the owner has agreed to them.
+    pub extras: Option<&'a RepoExtras>,
+    pub toolbox: Toolbox<'a>,
+    /// The runtime's raw output is appended here.
+    pub stream_log: &'a Path,
+    /// How long the runtime may send nothing. Usually [`SILENCE_LIMIT`].
+    pub silence: Duration,
+    pub stop: &'a Stop,
+    pub steering: &'a Steering,
+}
+
+impl Turn<'_> {
+    /// The environment of the agent, which holds no paid key that the owner has not allowed.
+    pub(super) fn agent_env(&self) -> Env {
+        billing::allowed_env(self.env, self.paid_allowed)
+            .with("ORK_THREAD", self.thread.as_str())
+            .with("ORK_PHASE", self.phase.to_string())
+            .with("ORK_ATTEMPT", self.attempt.to_string())
+    }
+
+    /// The sandbox, in which the scratch folder can be read.
+    pub(super) fn agent_sandbox(&self) -> Result<Option<Sandbox>> {
+        let Some(mut sandbox) = self.sandbox.cloned() else { return Ok(None) };
+        if sandbox.allows_write(self.scratch) {
+            let scratch = self.scratch.display();
+            return Err(Fault::config(format!("commands could rewrite their own confinement in {scratch}"))
+                .next("name a narrower folder under `confinement.write` in your settings"));
+        }
+        if !sandbox.allows_read(self.scratch) {
+            sandbox.readable.push(self.scratch.to_owned());
+        }
+        Ok(Some(sandbox))
+    }
+
+    /// The prompt, followed by the paths at which the agent finds the attachments.
+    pub(super) fn full_prompt(&self) -> Result<String> {
+        let mut prompt = self.prompt.to_owned();
+        for (index, file) in self.attachments.iter().enumerate() {
+            let attaching = format!("attach {}", file.display());
+            let folder = self.scratch.join("attachments").join((index + 1).to_string());
+            let copy = folder.join(file.file_name().unwrap_or_default());
+            fs::create_dir_all(&folder).doing(&attaching)?;
+            // An earlier copy of a read-only file is read-only too.
+            let _ = fs::remove_file(&copy);
+            fs::copy(file, &copy).doing(&attaching)?;
+            prompt.push_str(&format!("\nAttached by the owner: {}\n", copy.display()));
+        }
+        Ok(prompt)
+    }
+}
