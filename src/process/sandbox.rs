@@ -105,8 +105,10 @@ impl Sandbox {
                 ));
             }
         }
-        let offline =
-            |at: usize| ["connect", "socket", "bind", "listen"].iter().any(|word| lines[at].contains(word));
+        let offline = |at: usize| {
+            let near = lines[at.saturating_sub(1)..=at].concat().to_lowercase();
+            ["connect", "socket", "bind", "listen"].iter().any(|word| near.contains(word))
+        };
         (!self.network && denials().any(offline)).then(|| {
             "Confinement closes the network; to open it, set `confinement.network: true` in your settings.".into()
         })
