@@ -32,19 +32,16 @@ impl Sandbox {
     /// Whether a confined command could read the file that this absolute path leads to.
     pub fn allows_read(&self, path: &Path) -> bool {
         let path = real_path(path);
-        // The entries of a process lead to its environment and its open files.
-        let of_a_process = path
-            .strip_prefix("/proc")
-            .is_ok_and(|rest| rest.to_string_lossy().starts_with(|first: char| first.is_ascii_digit()));
         let granted = covers(&self.writable, &path) || covers(&self.readable, &path);
-        path.is_absolute() && !of_a_process && (granted || !covers(&self.hidden, &path))
+        // The entries in `/proc` lead to the environments and open files of processes.
+        path.is_absolute() && !path.starts_with("/proc") && (granted || !covers(&self.hidden, &path))
     }
 
     /// Whether all that is below a folder can be read, as a search through it needs.
     pub fn allows_search(&self, folder: &Path) -> bool {
         let folder = real_path(folder);
         let holds_hidden = self.hidden.iter().any(|hidden| real_path(hidden).starts_with(&folder));
-        self.allows_read(&folder) && !holds_hidden && folder != Path::new("/proc")
+        self.allows_read(&folder) && !holds_hidden
     }
 
     /// Whether a confined command could write the file that this absolute path leads to.
@@ -127,12 +124,17 @@ pub fn real_path(path: &Path) -> PathBuf {
 
 fn follow(path: &Path, links_left: &mut u8) -> PathBuf {
     let mut real = PathBuf::new();
-    for part in path.components() {
+    let mut parts = path.components();
+    while let Some(part) = parts.next() {
         if part == Component::ParentDir {
             real.pop();
             continue;
         }
         real.push(part);
+        // Links below `/proc` mean something else in each process.
+        if real.starts_with("/proc") {
+            return real.join(parts.as_path());
+        }
         if let (Ok(target), 1..) = (real.read_link(), *links_left) {
             *links_left -= 1;
             real.pop();

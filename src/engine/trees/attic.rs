@@ -1,0 +1,76 @@
+//! Keeps what no ref can hold when a workspace is released: its ignored files.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use super::{
+    record::{Home, Record},
+    scrub,
+};
+use crate::{
+    engine::trees::Context,
+    model::{Result, ThreadId},
+    process::real_path,
+};
+
+const SPARES: &str = "spares";
+
+/// Caches that are not worth a place in the attic. Others say so themselves, with a `CACHEDIR.TAG`.
+const DISPOSABLE: [&str; 4] = ["__pycache__", "node_modules", ".venv", ".DS_Store"];
+
+/// Where one thread's untracked files wait while it has no workspace.
+pub struct Attic(PathBuf);
+
+impl Attic {
+    pub fn of(ctx: &Context, thread: &ThreadId) -> Result<Self> {
+        Ok(Self(Home::of(ctx)?.attic().join(thread.as_str())))
+    }
+
+    /// For files that somebody saved into a workspace after its release.
+    pub fn of_spares(ctx: &Context) -> Result<Self> {
+        Ok(Self(Home::of(ctx)?.attic().join(SPARES)))
+    }
+
+    /// Every attic's folder, and its thread.
+    pub fn all(ctx: &Context) -> Result<Vec<(PathBuf, Option<ThreadId>)>> {
+        let entries = fs::read_dir(Home::of(ctx)?.attic()).into_iter().flatten().flatten();
+        let thread = |name: &str| (name != SPARES).then(|| ThreadId::new(name));
+        Ok(entries.map(|entry| (entry.path(), thread(&entry.file_name().to_string_lossy()))).collect())
+    }
+
+    pub fn take(&self, root: &Path, stray: &Path) -> Result<()> {
+        let from = root.join(stray);
+        if DISPOSABLE.iter().any(|name| stray.ends_with(name)) || from.join("CACHEDIR.TAG").is_file() {
+            return scrub::remove(&from);
+        }
+        let to = self.0.join("files").join(stray);
+        scrub::remove(&to)?;
+        scrub::relocate(&from, &to)
+    }
+
+    /// Keeps the files of a workspace that git no longer knows, so that no snapshot can be made of it.
+    pub fn take_remains(&self, record: &Record) -> Result<()> {
+        if !record.ready || !record.root.exists() {
+            return Ok(());
+        }
+        let mut places = (1..).map(|number| self.0.join(format!("damaged-{number}")));
+        places.find(|place| !place.exists()).map_or(Ok(()), |place| scrub::relocate(&record.root, &place))
+    }
+
+    /// Moves back the files that the tree lacks.
+    pub fn give_back(&self, root: &Path) -> Result<()> {
+        let files = self.0.join("files");
+        let entries: Vec<_> = walkdir::WalkDir::new(&files).into_iter().flatten().collect();
+        for entry in entries.iter().filter(|entry| !entry.file_type().is_dir()) {
+            let Ok(path) = entry.path().strip_prefix(&files) else { continue };
+            let to = root.join(path);
+            let is_git = path.iter().any(|part| part == ".git");
+            if !is_git && real_path(&to) == to && !to.exists() {
+                scrub::relocate(entry.path(), &to)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,192 @@
+//! Takes a used tree back to a commit and its kept caches.
+//!
+//! `git clean` is not enough: it passes over a stray `src/.git`, stops at a folder that is not writable,
+//! and leaves files that the index was told to skip. So ork walks the tree itself.
+
+use std::{
+    collections::HashSet,
+    fs, io,
+    os::unix::{ffi::OsStrExt, fs::PermissionsExt},
+    path::{Path, PathBuf},
+};
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use walkdir::WalkDir;
+
+use crate::{
+    config::Worktree,
+    git::{Repo, Tree},
+    model::{Commit, Doing, Fault, Result},
+};
+
+/// What `setup` usually makes. With no `setup`, a command made these, and the next must not inherit them.
+const INSTALLED: [&str; 4] = ["**/node_modules", "**/.venv", "**/*.egg-info", "**/.husky/_"];
+
+/// What belongs in a tree at one commit.
+pub struct Contents {
+    pub commit: Commit,
+    pub files: HashSet<PathBuf>,
+    /// The folders of `files`, and those on the way to a kept one.
+    folders: HashSet<PathBuf>,
+    pub keep_patterns: Vec<String>,
+    keep: GlobSet,
+}
+
+/// The entries of a tree that its commit does not have, by their paths from its root.
+#[derive(Default)]
+pub struct Untracked {
+    pub kept: Vec<PathBuf>,
+    pub strays: Vec<PathBuf>,
+}
+
+impl Contents {
+    pub fn of(repo: &Repo, commit: &Commit, rules: &Worktree) -> Result<Self> {
+        let files: HashSet<PathBuf> = repo.paths(commit)?.into_iter().map(PathBuf::from).collect();
+        let crates = files.iter().filter(|file| file.ends_with("Cargo.toml"));
+        let mut keep_patterns: Vec<String> =
+            crates.map(|file| literal(&file.with_file_name("target"))).collect();
+        keep_patterns
+            .extend(INSTALLED.iter().filter(|_| rules.setup.is_some()).map(|&pattern| pattern.into()));
+        keep_patterns.extend(rules.keep.iter().cloned());
+        let mut folders = HashSet::new();
+        for path in files.iter().map(PathBuf::as_path).chain(rules.keep.iter().map(Path::new)) {
+            for folder in path.ancestors().skip(1) {
+                if !folders.insert(folder.to_owned()) {
+                    break;
+                }
+            }
+        }
+        Ok(Self { commit: commit.clone(), files, folders, keep: globs(&keep_patterns)?, keep_patterns })
+    }
+
+    pub fn keeps(&self, path: &Path) -> bool {
+        // Bytecode is judged fresh by size and whole seconds, so it survives a quick checkout of an edit.
+        self.keep.is_match(path) && !path.ends_with("__pycache__")
+    }
+
+    pub fn untracked(&self, root: &Path) -> Result<Untracked> {
+        let mut untracked = Untracked::default();
+        self.walk(root, Path::new(""), &mut untracked).doing(format!("look through {}", root.display()))?;
+        untracked.kept.sort();
+        Ok(untracked)
+    }
+
+    fn walk(&self, root: &Path, folder: &Path, untracked: &mut Untracked) -> io::Result<()> {
+        unlock(&root.join(folder))?;
+        for entry in fs::read_dir(root.join(folder))? {
+            let entry = entry?;
+            let (path, kind) = (folder.join(entry.file_name()), entry.file_type()?);
+            if kind.is_dir() && self.folders.contains(&path) {
+                self.walk(root, &path, untracked)?;
+            } else if !kind.is_dir() && (self.files.contains(&path) || path == Path::new(".git")) {
+                // Git compares these itself.
+            } else if !kind.is_symlink() && self.keeps(&path) {
+                untracked.kept.push(path);
+            } else {
+                untracked.strays.push(path);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Leaves the commit and the kept caches, whose paths it returns. `dispose` takes each stray away.
+pub fn reset(
+    tree: &Tree,
+    branch: Option<&str>,
+    contents: &Contents,
+    dispose: impl Fn(&Path) -> Result<()>,
+) -> Result<Vec<PathBuf>> {
+    let Untracked { kept, strays } = contents.untracked(tree.root())?;
+    strays.iter().try_for_each(|stray| dispose(stray))?;
+    kept.iter().try_for_each(|cache| drop_programs(&tree.root().join(cache)))?;
+    relink(tree)?;
+    let (index, stamp) = (tree.git_dir().join("index"), tree.git_dir().join("ork-index"));
+    let version = || index.metadata().and_then(|index| index.modified()).ok().map(|time| format!("{time:?}"));
+    if version() != fs::read_to_string(&stamp).ok() && index_hides_edits(tree) {
+        remove(&index)?;
+    }
+    tree.checkout(branch, &contents.commit)?;
+    fs::write(&stamp, version().unwrap_or_default()).doing("record a checkout")?;
+    Ok(kept)
+}
+
+fn index_hides_edits(tree: &Tree) -> bool {
+    let is_plain = |entry: &[u8]| entry.is_empty() || entry.starts_with(b"H ");
+    !tree.git(["ls-files", "-v", "-z"]).bytes().is_ok_and(|list| list.split(|&byte| byte == 0).all(is_plain))
+}
+
+/// Writes the tree's `.git` file anew if a command changed it, since the next command's git follows it.
+pub fn relink(tree: &Tree) -> Result<()> {
+    let (file, link) =
+        (tree.root().join(".git"), [b"gitdir: ", tree.git_dir().as_os_str().as_bytes(), b"\n"].concat());
+    let is_file = file.symlink_metadata().is_ok_and(|file| file.is_file() && file.len() == link.len() as u64);
+    if is_file && fs::read(&file).is_ok_and(|present| present == link) {
+        return Ok(());
+    }
+    remove(&file)?;
+    fs::write(&file, link).doing(format!("write {}", file.display()))
+}
+
+/// Cargo leaves a program in place after its source is gone. It links those that still exist again.
+fn drop_programs(cache: &Path) -> Result<()> {
+    if !cache.ends_with("target") {
+        return Ok(());
+    }
+    let is_output = |name: &[u8]| !matches!(name, b"deps" | b"build" | b"incremental" | [b'.', ..]);
+    // The deepest are `<triple>/debug/examples/<name>`.
+    let entries =
+        WalkDir::new(cache).max_depth(4).into_iter().filter_entry(|e| is_output(e.file_name().as_bytes()));
+    let mut outputs =
+        entries.flatten().filter(|e| !e.file_type().is_dir() && e.file_name() != "CACHEDIR.TAG");
+    outputs.try_for_each(|output| remove(output.path()))
+}
+
+/// Removes a file, a link or a folder, if it is there, whatever its permissions.
+pub fn remove(path: &Path) -> Result<()> {
+    let removed = match path.symlink_metadata() {
+        Ok(entry) if entry.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            unlock_all(path);
+            fs::remove_dir_all(path)
+        }),
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    };
+    removed.doing(format!("remove {}", path.display()))
+}
+
+/// Moves a file or a folder to where none is yet.
+pub fn relocate(from: &Path, to: &Path) -> Result<()> {
+    let moved = unlock(from).and_then(|()| fs::create_dir_all(to.parent().unwrap_or(to)));
+    moved.and_then(|()| fs::rename(from, to)).doing(format!("move {} to {}", from.display(), to.display()))
+}
+
+fn unlock(folder: &Path) -> io::Result<()> {
+    let entry = folder.symlink_metadata()?;
+    let mode = entry.permissions().mode();
+    if !entry.is_dir() || mode & 0o700 == 0o700 {
+        return Ok(());
+    }
+    fs::set_permissions(folder, fs::Permissions::from_mode(mode | 0o700))
+}
+
+fn unlock_all(folder: &Path) {
+    let _ = unlock(folder);
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(|e| e.file_type().is_ok_and(|kind| kind.is_dir())).for_each(|e| unlock_all(&e.path()));
+}
+
+/// A pattern that matches only this path.
+pub fn literal(path: &Path) -> String {
+    globset::escape(&path.to_string_lossy())
+}
+
+pub fn globs(patterns: &[String]) -> Result<GlobSet> {
+    let invalid =
+        |error| Fault::config(format!("a path under `worktree` in the manifest is not valid: {error}"));
+    let mut set = GlobSetBuilder::new();
+    for pattern in patterns {
+        set.add(GlobBuilder::new(pattern).literal_separator(true).build().map_err(invalid)?);
+    }
+    set.build().map_err(invalid)
+}

@@ -1,0 +1,268 @@
+//! A thread's own checkout: made, entered, and released without losing anything.
+
+use std::{ffi::OsString, path::Path};
+
+use super::{
+    attic::Attic,
+    copies::Copies,
+    lock::Lock,
+    ports,
+    record::{Record, Role},
+    scrub::{self, Contents},
+    services::Services,
+    setup::{self, Setup},
+    site::{Site, User},
+};
+use crate::{
+    config::Manifest,
+    engine::trees::Context,
+    git::Tree,
+    model::{Commit, Fault, Reason, Result, ThreadId},
+    process::End,
+};
+
+/// Released workspaces beyond this many are removed.
+const SPARES: usize = 4;
+
+/// What a workspace holds at first.
+#[derive(Debug, Clone, Copy)]
+pub struct Start<'a> {
+    pub branch: &'a str,
+    /// Where the branch is made, if it does not exist.
+    pub commit: &'a Commit,
+    /// A snapshot whose changes are laid over it, uncommitted: the owner's, or what `release` saved.
+    pub uncommitted: Option<&'a Commit>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// An agent that may not change the tree.
+    Read,
+    Write,
+    /// Commands other than an agent's, which get no model's login.
+    Commands,
+}
+
+/// A workspace that is recorded as ready, so that what differs in it is somebody's work.
+pub struct Workspace {
+    record: Record,
+    tree: Tree,
+}
+
+impl Workspace {
+    /// Makes the thread's workspace, or returns the one that it has. Nothing of the repository's runs.
+    pub fn prepare(ctx: &Context, manifest: &Manifest, thread: &ThreadId, start: Start) -> Result<Self> {
+        let repo = ctx.repo();
+        let claimed = Record::claim(ctx, Role::Workspace(thread.clone()))?;
+        let (mut record, _turn) = take_turn(ctx, &claimed)?;
+        let attic = Attic::of(ctx, thread)?;
+        let found = repo.tree(&record.root).ok();
+        match found {
+            Some(tree) if record.ready => return Ok(Self { record, tree }),
+            Some(_) => {}
+            None => {
+                attic.take_remains(&record)?;
+                (record.ready, record.installed) = (false, None);
+                record.save(ctx)?;
+                repo.remove_tree(&record.root)?;
+            }
+        }
+        let tip = repo.tip(start.branch)?;
+        let holder = if tip.is_some() { repo.checkout_of(start.branch)? } else { None };
+        if let Some(holder) = holder.filter(|holder| holder.root() != record.root) {
+            let message = format!("`{}` is checked out at {}", start.branch, holder.root().display());
+            return Err(
+                Fault::new(Reason::TreeBlocked, message).next("switch that checkout to another branch")
+            );
+        }
+        let contents = Contents::of(repo, tip.as_ref().unwrap_or(start.commit), &manifest.worktree)?;
+        let tree = found.map_or_else(|| repo.add_tree(&record.root, &contents.commit), Ok)?;
+        fail::fail_point!("trees::added");
+        // A spare holds the files of the commit that it was released at, which are no loss.
+        let last =
+            tree.head().ok().filter(|last| *last != contents.commit && tree.git_dir().join("index").exists());
+        let last = last.map(|last| Contents::of(repo, &last, &manifest.worktree)).transpose()?;
+        let strays = last.as_ref().unwrap_or(&contents).untracked(tree.root())?.strays;
+        let foundlings = Attic::of_spares(ctx)?;
+        strays.iter().try_for_each(|stray| foundlings.take(tree.root(), stray))?;
+        let kept =
+            scrub::reset(&tree, Some(start.branch), &contents, |old| scrub::remove(&tree.root().join(old)))?;
+        if let Some(snapshot) = start.uncommitted {
+            // Merging allows for commits that the branch gained since. A conflict leaves its markers.
+            let merged = repo
+                .git(["merge-tree", "--write-tree", contents.commit.as_str(), snapshot.as_str()])
+                .output()?;
+            let files = String::from_utf8_lossy(&merged.stdout).lines().next().map(Commit::new);
+            tree.restore(Some(&files.ok_or_else(|| merged.fault())?), &contents.keep_patterns)?;
+        }
+        let copies = Copies::find(ctx, &manifest.worktree)?;
+        Setup { ctx, manifest, tree: &tree, contents: &contents, copies: &copies }
+            .review(&mut record, &kept)?;
+        fail::fail_point!("trees::checked-out");
+        attic.give_back(tree.root())?;
+        copies.lay(tree.root(), &contents)?;
+        note_skipped(&mut record, &contents, &copies);
+        record.ready = true;
+        record.save(ctx)?;
+        Ok(Self { record, tree })
+    }
+
+    pub fn open(ctx: &Context, thread: &ThreadId) -> Result<Self> {
+        let restore = format!("make it anew from its branch: ork thread restore {thread}");
+        let record = Record::find(ctx, &Role::Workspace(thread.clone())).filter(|record| record.ready);
+        let record = record.ok_or_else(|| missing().next(&restore))?;
+        let tree = ctx.repo().tree(&record.root).map_err(|fault| fault.next(restore))?;
+        Ok(Self { record, tree })
+    }
+
+    /// The thread whose workspace holds this folder.
+    pub fn thread_at(ctx: &Context, folder: &Path) -> Option<ThreadId> {
+        let folder = folder.canonicalize().ok()?;
+        Record::all(ctx).into_iter().find_map(|record| match record.role {
+            Role::Workspace(thread) if folder.starts_with(&record.root) => Some(thread),
+            _ => None,
+        })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.record.root
+    }
+
+    pub fn tree(&self) -> &Tree {
+        &self.tree
+    }
+
+    /// Patterns of the untracked files that must never be committed: copies and caches.
+    pub fn skip(&self) -> &[String] {
+        &self.record.skip
+    }
+
+    /// Runs `setup` if it is due, and starts the services. `target` is the branch that `manifest` came from.
+    pub fn enter(&self, ctx: &Context, manifest: &Manifest, target: &str, access: Access) -> Result<Site> {
+        let (mut record, _turn) = take_turn(ctx, &self.record)?;
+        let users = record.file(ctx, "users");
+        if Lock::try_take(&users)?.is_some() {
+            record.port.take_if(|port| !ports::is_free(*port));
+        }
+        let presence = Lock::share(&users)?;
+        scrub::relink(&self.tree)?;
+        if manifest.worktree.setup.is_some() {
+            self.set_up(ctx, manifest, target, &mut record)?;
+        }
+        let user = match access {
+            Access::Read => User::Reader,
+            Access::Write => User::Writer,
+            Access::Commands => User::Commands,
+        };
+        let mut site = Site::open(ctx, &mut record, &manifest.worktree, user)?;
+        if manifest.worktree.services.is_some() {
+            let own = Site::open(ctx, &mut record, &manifest.worktree, User::Commands)?;
+            site.services = Services::start(ctx, &record, manifest, &own)?;
+        }
+        site.presence = Some(presence);
+        Ok(site)
+    }
+
+    /// Runs a program on the caller's terminal, as the thread's own commands run.
+    pub fn exec(&self, ctx: &Context, manifest: &Manifest, target: &str, words: &[OsString]) -> Result<End> {
+        let (program, args) = words.split_first().ok_or_else(|| Fault::usage("no command was given"))?;
+        self.enter(ctx, manifest, target, Access::Commands)?.program(program).args(args).attach(&ctx.stop)
+    }
+
+    fn set_up(&self, ctx: &Context, manifest: &Manifest, target: &str, record: &mut Record) -> Result<()> {
+        let contents = Contents::of(ctx.repo(), &self.tree.head()?, &manifest.worktree)?;
+        let copies = Copies::find(ctx, &manifest.worktree)?;
+        let setup = Setup { ctx, manifest, tree: &self.tree, contents: &contents, copies: &copies };
+        if setup.is_current(record)? {
+            return Ok(());
+        }
+        note_skipped(record, &contents, &copies);
+        if setup::is_on_target(ctx, target, &contents.commit)? && !self.tree.is_dirty(&record.skip)? {
+            setup.remove_packages(&contents.untracked(self.root())?.kept)?;
+            return setup.run(record, User::TrustedSetup);
+        }
+        match setup.run(record, User::Commands) {
+            // The thread's own change may be the cause, and only an agent that gets in can mend it.
+            Err(fault) if fault.reason == Reason::SetupFailed => tracing::warn!(%fault, "setup"),
+            other => other?,
+        }
+        Ok(())
+    }
+
+    /// Gives up the thread's workspace, and returns the commit that holds what its branch does not.
+    /// Ignored files go to the attic, and `prepare` brings them back. Calling it again gives the same.
+    pub fn release(ctx: &Context, manifest: &Manifest, thread: &ThreadId) -> Result<Option<Commit>> {
+        let (repo, saved_ref) = (ctx.repo(), format!("refs/ork/saved/{thread}"));
+        let Some(found) = Record::find(ctx, &Role::Workspace(thread.clone())) else {
+            return repo.ref_tip(&saved_ref);
+        };
+        let (mut record, _turn) = take_turn(ctx, &found)?;
+        let _unused = Lock::try_take(&record.file(ctx, "users"))?.ok_or_else(|| {
+            Fault::new(Reason::LeaseBusy, format!("a command still runs in {}", record.root.display()))
+                .next("end it, and then run: ork worktree gc")
+        })?;
+        let attic = Attic::of(ctx, thread)?;
+        let Ok(tree) = repo.tree(&record.root) else {
+            attic.take_remains(&record)?;
+            return record.discard(ctx).and_then(|()| repo.ref_tip(&saved_ref));
+        };
+        let head = tree.head()?;
+        if record.ready {
+            let unbranched = tree.branch().is_none().then(|| head.clone());
+            match tree.snapshot(&record.skip)?.or(unbranched) {
+                Some(saved) => repo.set_ref(&saved_ref, &saved)?,
+                None if repo.ref_tip(&saved_ref)?.is_some() => repo.delete_ref(&saved_ref)?,
+                None => {}
+            }
+            fail::fail_point!("trees::saved");
+            record.ready = false;
+            record.save(ctx)?;
+        }
+        let (contents, copies) =
+            (Contents::of(repo, &head, &manifest.worktree)?, Copies::find(ctx, &manifest.worktree)?);
+        for stray in contents.untracked(tree.root())?.strays {
+            if !copies.accounts_for(tree.root(), &stray) && !is_clean_submodule(&tree, &contents, &stray) {
+                attic.take(tree.root(), &stray)?;
+            }
+        }
+        fail::fail_point!("trees::emptied");
+        let spares = Record::all(ctx).iter().filter(|record| record.role == Role::Spare).count();
+        let clear = |stray: &Path| scrub::remove(&tree.root().join(stray));
+        if spares < SPARES && scrub::reset(&tree, None, &contents, clear).is_ok() {
+            record.remove_tmp()?;
+            Record { role: Role::Spare, skip: Vec::new(), ..record }.save(ctx)?;
+        } else {
+            record.discard(ctx)?;
+        }
+        repo.ref_tip(&saved_ref)
+    }
+}
+
+fn missing() -> Fault {
+    Fault::new(Reason::WorkspaceMissing, "the thread has no workspace")
+}
+
+/// Keeps others from changing the tree, and returns its record as it then is.
+fn take_turn(ctx: &Context, record: &Record) -> Result<(Record, Lock)> {
+    let (_, turn) = Lock::take_any(&[record.file(ctx, "lock")], &ctx.stop)?;
+    Ok((record.reread(ctx).ok_or_else(missing)?, turn))
+}
+
+fn note_skipped(record: &mut Record, contents: &Contents, copies: &Copies) {
+    record
+        .skip
+        .extend(copies.paths().iter().map(|copy| scrub::literal(copy)).chain(contents.keep_patterns.clone()));
+    record.skip.sort();
+    record.skip.dedup();
+}
+
+/// Whether the path is a submodule that holds only what its commit does. No git runs inside it, since
+/// the agent could have rewritten its `.git`.
+fn is_clean_submodule(tree: &Tree, contents: &Contents, path: &Path) -> bool {
+    let checked_out = tree.git_dir().join("ork-index").metadata().and_then(|stamp| stamp.modified()).ok();
+    let is_old = |entry: walkdir::DirEntry| {
+        entry.metadata().ok().and_then(|entry| entry.modified().ok()) <= checked_out
+    };
+    contents.files.contains(path)
+        && walkdir::WalkDir::new(tree.root().join(path)).into_iter().flatten().all(is_old)
+}
