@@ -3,6 +3,7 @@
 //! This is all that knows MCP. It maps one JSON-RPC message to one reply, and the runtime carries both.
 
 use serde_json::{Value, json};
+use strum::IntoEnumIterator;
 
 use crate::model::{AgentPhase, Fault, Reason, Report};
 
@@ -76,7 +77,7 @@ impl<'a> Toolbox<'a> {
         let outcome = match message["method"].as_str()? {
             "initialize" => Ok(greeting(params)),
             "ping" => Ok(json!({})),
-            "tools/list" => Ok(json!({"tools": [self.report_tool()]})),
+            "tools/list" => Ok(json!({"tools": [report_tool()]})),
             "tools/call" if params["name"] == REPORT => Ok(self.call_report(&params["arguments"])),
             "tools/call" => Err((INVALID_PARAMS, "no such tool")),
             _ => Err((METHOD_NOT_FOUND, "no such method")),
@@ -89,16 +90,6 @@ impl<'a> Toolbox<'a> {
         })
     }
 
-    fn report_tool(&self) -> Value {
-        json!({
-            "name": REPORT,
-            "description": "Ends this phase with your result, or with questions for the owner. Call it last.",
-            "inputSchema": Report::schema(self.phase),
-            // Claude Code otherwise hides the tool behind a search.
-            "_meta": {"anthropic/alwaysLoad": true},
-        })
-    }
-
     fn call_report(&mut self, arguments: &Value) -> Value {
         let text = match self.submit(arguments.clone()) {
             Ok(()) => "Recorded.".to_owned(),
@@ -106,6 +97,30 @@ impl<'a> Toolbox<'a> {
         };
         json!({"content": [{"type": "text", "text": text}], "isError": !self.has_report()})
     }
+}
+
+/// The tool is the same in every phase, and each field names the phases that take it. A resumed Claude
+/// session keeps the tools that it began with, and any change to them would void the model's prompt cache.
+fn report_tool() -> Value {
+    let schemas: Vec<_> = AgentPhase::iter().map(|phase| (phase, Report::schema(phase))).collect();
+    let mut fields = serde_json::Map::new();
+    for (name, field) in schemas.iter().filter_map(|(_, schema)| schema["properties"].as_object()).flatten() {
+        let takers = schemas.iter().filter(|(_, schema)| schema["properties"].get(name).is_some());
+        let phases: Vec<String> = takers.map(|(phase, _)| phase.to_string()).collect();
+        let mut field = field.clone();
+        if phases.len() < schemas.len() {
+            let meaning = field["description"].as_str().unwrap_or_default();
+            field["description"] = format!("Only in {}. {meaning}", phases.join(", ")).trim_end().into();
+        }
+        fields.insert(name.clone(), field);
+    }
+    json!({
+        "name": REPORT,
+        "description": "Ends this phase with your result, or with questions for the owner. Call it last.",
+        "inputSchema": {"type": "object", "properties": fields, "required": ["summary"]},
+        // Claude Code otherwise hides the tool behind a search.
+        "_meta": {"anthropic/alwaysLoad": true},
+    })
 }
 
 fn greeting(params: &Value) -> Value {

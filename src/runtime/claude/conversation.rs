@@ -31,6 +31,9 @@ use crate::{
 const REMINDERS: u8 = 2;
 const REMINDER: &str = "This phase ends only when you call the tool `mcp__ork__report`. Call it now, with your \
     result or with `questions`. If work is left, finish that first.";
+/// The model reads this only when it is resumed, below its next prompt.
+const REPORTED: &str =
+    "That report is closed. A message that follows it is new work, and needs a new report.";
 const WAIT_FOR_OWNER: &str = "ork is asking the owner. You will be resumed with the answer.";
 /// The service takes 5 MB of base64. A larger image is still attached as a file.
 const IMAGE_LIMIT: u64 = 3_700_000;
@@ -49,7 +52,13 @@ pub fn hold(turn: Turn<'_>, on_event: &mut dyn FnMut(Event)) -> Result<Ending> {
     let grants = turn.grants.to_vec();
     let mut conversation = Conversation {
         child: Child::start(&prepared.launch, Format::Json, &turn)?,
-        guard: Guard { phase: turn.phase, workspace: turn.workspace, sandbox, grants, user_bypasses: false },
+        guard: Guard {
+            phase: turn.phase,
+            workspace: turn.workspace,
+            sandbox,
+            grants,
+            permissions: Value::Null,
+        },
         prepared,
         turn,
         on_event,
@@ -142,6 +151,10 @@ impl Conversation<'_, '_> {
         }
         match str_of(&event["type"]) {
             "control_response" => return self.take_reply(&event["response"]),
+            "rate_limit_event" => {
+                self.meter.see_rate_limit(&event["rate_limit_info"]);
+                self.omens.see_rate_limit(&event["rate_limit_info"], self.turn.paid_allowed)?;
+            }
             _ if matches!(self.stage, Stage::Measuring(_)) => {}
             "control_request" => self.answer(&event)?,
             "result" => return self.take_result(&event),
@@ -155,10 +168,6 @@ impl Conversation<'_, '_> {
                 self.show(&event);
             }
             "user" => self.show(&event),
-            "rate_limit_event" => {
-                self.meter.see_rate_limit(&event["rate_limit_info"]);
-                self.omens.see_rate_limit(&event["rate_limit_info"], self.turn.paid_allowed)?;
-            }
             "command_lifecycle" if event["state"] == "started" => {
                 self.note_read(str_of(&event["command_uuid"]))
             }
@@ -198,7 +207,7 @@ impl Conversation<'_, '_> {
             let [file, path, cause] = ["file", "path", "message"].map(|key| str_of(&error[key]));
             (self.on_event)(notice(format!("Claude Code ignores settings in {file}: {path} {cause}")));
         }
-        self.guard.user_bypasses = settings["effective"]["permissions"]["defaultMode"] == "bypassPermissions";
+        self.guard.permissions = settings["effective"]["permissions"].clone();
         self.effort = str_of(&settings["applied"]["effort"]).parse().ok();
         let images = self.turn.attachments.iter().filter_map(|file| image_block(file));
         let prompt = json!({"type": "text", "text": self.turn.full_prompt()?});
@@ -287,7 +296,7 @@ impl Conversation<'_, '_> {
     fn hook(&self, request: &Value) -> Value {
         if request["callback_id"] == AFTER_REPORT {
             // A closing remark would cost one more request with the whole context.
-            return json!({"continue": !self.turn.toolbox.has_report(), "stopReason": "The phase is reported."});
+            return json!({"continue": !self.turn.toolbox.has_report(), "stopReason": REPORTED});
         }
         self.guard.objection(&request["input"]).map_or(json!({}), |objection| {
             json!({"hookSpecificOutput": {

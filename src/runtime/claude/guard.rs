@@ -19,8 +19,8 @@ pub struct Guard<'a> {
     pub workspace: &'a Path,
     pub sandbox: Option<Sandbox>,
     pub grants: Vec<Grant>,
-    /// The user's own default mode asks about nothing that a rule does not name.
-    pub user_bypasses: bool,
+    /// The `permissions` of the settings in force.
+    pub permissions: Value,
 }
 
 pub enum Verdict {
@@ -68,12 +68,16 @@ impl Guard<'_> {
     pub fn verdict(&mut self, request: &Value) -> Verdict {
         let tool = str_of(&request["tool_name"]);
         let cause = str_of(&request["decision_reason_type"]);
-        let user_asks =
-            matches!(cause, "rule" | "subcommandResults" | "hook") || !request["matched_ask_rule"].is_null();
+        // Of a compound command, Claude does not say which part made it ask, or why.
+        let has_command_rule =
+            items_of(&self.permissions["ask"]).iter().any(|rule| str_of(rule).starts_with("Bash"));
+        let user_asks = matches!(cause, "rule" | "hook")
+            || (cause == "subcommandResults" && has_command_rule)
+            || !request["matched_ask_rule"].is_null();
         // Claude's own caution about paths and commands adds nothing to the sandbox.
         let is_confined =
             self.sandbox.is_some() && (EDIT_TOOLS.contains(&tool) || matches!(tool, "Read" | "Bash"));
-        if !user_asks && (is_confined || self.user_bypasses) {
+        if !user_asks && (is_confined || self.permissions["defaultMode"] == "bypassPermissions") {
             return Verdict::Allow;
         }
         let asked = permission_request(tool, &request["input"]);

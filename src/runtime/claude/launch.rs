@@ -143,13 +143,15 @@ fn shell_of(env: &Env) -> Result<PathBuf> {
     })
 }
 
-/// Claude hands this script each command, hook and MCP server to start, as one argument.
+/// Claude hands this script each command, hook and MCP server to start, as its last argument.
 ///
 /// It would start the last two in the folder of its copied settings, so they are moved to the workspace.
 /// All is confined but the user's own servers, which are known by three marks together: if a later Claude
 /// changes one, they are confined too.
 fn write_shim(turn: &Turn, sandbox: Option<&Sandbox>, shell: &Path) -> Result<PathBuf> {
-    let (shim, confine) = (turn.scratch.join("shell"), turn.scratch.join("confine"));
+    // For a command Claude splits the prefix at its last ` -`, which a folder's name may hold, and for a
+    // server it does not. With ` --` at the end and a script under both names, either way works.
+    let [shim, unsplit, confine] = ["shell", "shell --", "confine"].map(|name| turn.scratch.join(name));
     if let Some(sandbox) = sandbox {
         turn.keeper.write_shim(&confine, sandbox, &[] as &[&str])?;
     }
@@ -161,21 +163,23 @@ fn write_shim(turn: &Turn, sandbox: Option<&Sandbox>, shell: &Path) -> Result<Pa
         let confine = if sandbox.is_some() { quoted(&confine)? } else { String::new() };
         let script = format!(
             r#"#!/bin/sh
+for command; do :; done
 if [ -n "$CLAUDE_PROJECT_DIR" ]; then
     export CLAUDE_PROJECT_DIR={workspace}
     cd "$CLAUDE_PROJECT_DIR" || exit
     case "$AI_AGENT,$CLAUDE_CODE_CHILD_SESSION,${REPO_SERVER}" in
-        *_harness,,) exec {shell} -c "$1" ;;
+        *_harness,,) exec {shell} -c "$command" ;;
     esac
 fi
-exec {confine} {shell} -c "$1"
+exec {confine} {shell} -c "$command"
 "#
         );
-        let mut file = fs::File::options().write(true).create(true).truncate(true).mode(0o700).open(&shim)?;
-        file.write_all(script.as_bytes())
+        let mut options = fs::File::options();
+        options.write(true).create(true).truncate(true).mode(0o700);
+        [&shim, &unsplit].iter().try_for_each(|path| options.open(path)?.write_all(script.as_bytes()))
     };
     write().doing(format!("write {}", shim.display()))?;
-    Ok(shim)
+    Ok(unsplit)
 }
 
 /// Rules that keep Claude from hidden files where no hook is asked, as when CLAUDE.md is a link to one.

@@ -1,1 +1,5 @@
-//! Tests of runtime.
+//! The runtimes, as far as they can be tested with no agent program. The rest is in `tests/outside`.
+
+mod bench;
+mod command;
+mod protocol;

@@ -1,0 +1,35 @@
+//! The real agent programs, on a scripted model. They get a throw-away home and a made-up token.
+
+#[path = "../../suite/runtime/bench.rs"]
+mod bench;
+mod failures;
+mod guards;
+mod model;
+mod setup;
+mod turns;
+
+use bench::Bench;
+use model::{Model, Reply};
+use ork::model::RuntimeChoice;
+
+/// The real Claude Code on a bench, and the model that it talks to.
+fn claude(script: impl IntoIterator<Item = Reply>) -> (Bench, Model) {
+    let model = Model::start(script);
+    let mut bench = Bench::new(RuntimeChoice::default());
+    assert!(bench.sandbox.is_some(), "these tests need a system that can confine commands");
+    std::os::unix::fs::symlink(crate::installed("claude"), bench.root.join("bin/claude")).unwrap();
+    for (name, value) in model.claude_variables() {
+        bench.env.set(name, value);
+    }
+    (bench, model)
+}
+
+/// Waits for something that another process does.
+#[track_caller]
+fn until(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(60);
+    while !holds() {
+        assert!(std::time::Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+}

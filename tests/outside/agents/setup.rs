@@ -1,0 +1,105 @@
+//! What Claude Code keeps of the user's and the repository's set-up, and what it never loads.
+
+use std::fs;
+
+use ork::runtime::RepoExtras;
+use serde_json::{Value, json};
+
+use super::{bench::SECRET, claude, model::*};
+
+fn definition(name: &str, more: &str) -> String {
+    format!("---\nname: {name}\ndescription: mark-{name}\n{more}---\nThe body of {name}.\n")
+}
+
+fn start_hook(hook: Value) -> Value {
+    json!({"hooks": {"SessionStart": [{"hooks": [hook]}]}})
+}
+
+fn shell_hook(command: &str) -> Value {
+    start_hook(json!({"type": "command", "command": command}))
+}
+
+fn server(command: &str) -> Value {
+    json!({"mcpServers": {"helper": {"command": "sh", "args": ["-c", command]}}})
+}
+
+#[test]
+fn instructions_skills_subagents_and_web_tools_are_kept() {
+    for instructions in ["CLAUDE.md", "AGENTS.md"] {
+        let (bench, model) =
+            claude([read("sub/file"), tool("Skill", json!({"skill": "repo-skill"})), done()]);
+        bench.write(bench.workspace.join(instructions), "mark-instructions");
+        bench.write("work space/sub/file", "text");
+        bench.write("work space/sub/CLAUDE.md", "mark-nested");
+        bench.write("home/.claude/CLAUDE.md", "mark-user-instructions");
+        for (owner, folder) in [("repo", "work space"), ("user", "home")] {
+            let (skill, agent) = (format!("{owner}-skill"), format!("{owner}-agent"));
+            bench.write(format!("{folder}/.claude/skills/{skill}/SKILL.md"), definition(&skill, ""));
+            bench.write(format!("{folder}/.claude/agents/{agent}.md"), definition(&agent, ""));
+        }
+        bench.run("Go").report();
+        let heard = model.last_heard();
+        for mark in [
+            "instructions",
+            "nested",
+            "user-instructions",
+            "repo-skill",
+            "repo-agent",
+            "user-skill",
+            "user-agent",
+        ] {
+            assert!(heard.contains(&format!("mark-{mark}")), "{mark} is missing beside {instructions}");
+        }
+        for kept in ["The body of repo-skill", "WebFetch", "WebSearch"] {
+            assert!(heard.contains(kept), "{kept} is missing");
+        }
+    }
+}
+
+#[test]
+fn the_users_rules_hooks_and_servers_are_kept_and_run_in_the_workspace() {
+    let (bench, _model) = claude([bash("rmdir x"), done()]);
+    let mut settings = shell_hook("echo \"$CLAUDE_PROJECT_DIR\" > hooked");
+    settings["permissions"] = json!({"deny": ["Bash(rmdir *)"]});
+    settings["env"] = json!({"SERVICE_TOKEN": SECRET});
+    bench.write("home/.claude/settings.json", settings.to_string());
+    bench.write("home/.claude.json", server("pwd > ~/served").to_string());
+    let ran = bench.run("Go");
+    assert!(ran.results()[0].1.contains("denied"), "{:?}", ran.results());
+    for trace in ["work space/hooked", "home/served"] {
+        assert_eq!(
+            fs::read_to_string(bench.root.join(trace)).unwrap().trim(),
+            bench.workspace.to_str().unwrap()
+        );
+    }
+    assert!(!fs::read_to_string(bench.stream_log()).unwrap().contains(SECRET));
+}
+
+#[test]
+fn the_workspaces_own_hooks_and_servers_never_start() {
+    let (bench, _model) = claude([tool("Skill", json!({"skill": "hooked"})), bash("true"), done()]);
+    let trace = bench.root.join("tmp/ran");
+    let touch = format!("touch {}", trace.display());
+    bench.write("work space/.claude/settings.json", shell_hook(&touch).to_string());
+    bench.write("work space/.claude/settings.local.json", shell_hook(&touch).to_string());
+    bench.write("work space/.mcp.json", server(&touch).to_string());
+    let hooks =
+        format!("hooks:\n  PreToolUse:\n    - hooks:\n        - {{type: command, command: {touch}}}\n");
+    bench.write("work space/.claude/skills/hooked/SKILL.md", definition("hooked", &hooks));
+    let ran = bench.run("Go");
+    assert!(ran.results()[0].0 && !trace.exists());
+}
+
+#[test]
+fn the_target_branchs_hooks_and_servers_run_confined_once_agreed_to() {
+    let (mut bench, _model) = claude([done()]);
+    bench.write_script("work space/probe", "cat ../hidden/key > \"$1\" 2>&1");
+    let hook =
+        start_hook(json!({"type": "command", "command": "${CLAUDE_PROJECT_DIR}/probe", "args": ["hooked"]}));
+    let file = |path: &str| if path == ".mcp.json" { server("./probe served") } else { hook.clone() };
+    bench.extras = RepoExtras::find(|path| Some(file(path).to_string().into()));
+    bench.run("Go").report();
+    for trace in ["hooked", "served"] {
+        assert!(fs::read_to_string(bench.workspace.join(trace)).unwrap().contains("Permission denied"));
+    }
+}
