@@ -25,7 +25,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::{End, Sandbox, confine, family, sys};
+use super::{End, Env, Sandbox, confine, family, sys};
 use crate::model::{Doing, Result};
 
 pub const HELPER: &str = "__keep";
@@ -75,6 +75,8 @@ pub struct Orders {
     pub socket: RawFd,
     pub scope: u32,
     pub sandbox: Option<Sandbox>,
+    /// Variables for the command alone. They would load a repository's library into the keeper.
+    pub loader_env: Env,
     /// How long the command may go on after it was told to end.
     pub grace: Duration,
 }
@@ -106,7 +108,7 @@ async fn keep(orders: Orders, words: Vec<OsString>) -> io::Result<()> {
     let child_ended = signal(SignalKind::child())?;
     family::found(orders.scope)?;
 
-    let started = start(orders.sandbox.as_ref(), &words);
+    let started = start(&orders, &words);
     reply(&mut replies, &started.as_ref().map(drop));
     let Ok(command) = started else { return Ok(()) };
     let mut children = Children { command, end: None, child_ended };
@@ -136,9 +138,11 @@ async fn keep(orders: Orders, words: Vec<OsString>) -> io::Result<()> {
 }
 
 /// Starts the command from a thread of its own, since confinement stays with the thread that asks for it.
-fn start(sandbox: Option<&Sandbox>, words: &[OsString]) -> Result<Pid> {
+fn start(orders: &Orders, words: &[OsString]) -> Result<Pid> {
     let spawn = || {
-        let child = confine::enter(sandbox, words)?.spawn().doing(format!("run {}", words[0].display()))?;
+        let mut command = confine::enter(orders.sandbox.as_ref(), words)?;
+        let child =
+            command.envs(orders.loader_env.iter()).spawn().doing(format!("run {}", words[0].display()))?;
         Ok(Pid::from_child(&child))
     };
     std::thread::scope(|scope| scope.spawn(spawn).join())

@@ -151,13 +151,18 @@ impl Launch {
         tracing::debug!(words = ?self.words, cwd = ?self.cwd, confined = self.sandbox.is_some(), "launch");
         let starting = format!("run {} in {}", self.words[0].display(), self.cwd.display());
         let (ours, theirs) = UnixStream::pair().doing(&starting)?;
+        let is_loaders = |name: &OsStr| {
+            [&b"LD_"[..], b"DYLD_"].iter().any(|start| name.as_encoded_bytes().starts_with(start))
+        };
         let orders = Orders {
+            loader_env: self.env.iter().filter(|(name, _)| is_loaders(name)).collect(),
             socket: theirs.as_raw_fd(),
             scope: self.keeper.scope,
             sandbox: self.sandbox.clone(),
             grace: self.grace,
         };
-        let mut keeper = command(&self.keeper.exe, &self.env);
+        let mut keeper =
+            command(&self.keeper.exe, &self.env.iter().filter(|(name, _)| !is_loaders(name)).collect());
         keeper.arg(keeper::HELPER).arg(serde_json::to_string(&orders).doing(&starting)?).args(&self.words);
         keeper.current_dir(&self.cwd).env("PWD", &self.cwd);
         sys::hand_down(&mut keeper, theirs.into());

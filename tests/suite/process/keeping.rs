@@ -65,6 +65,13 @@ mod daemons {
     const DAEMON: &str = "(setsid env -i /bin/sh -c 'trap \"\" TERM HUP; echo $$ >pid; exec /bin/sleep 600' &) \
                           >/dev/null 2>&1; until [ -s pid ]; do sleep 0.01; done";
 
+    #[test]
+    fn loader_variables_reach_the_command_but_not_its_keeper() {
+        let bench = Bench::new();
+        let script = "echo $LD_LIBRARY_PATH; grep -c LD_LIBRARY_PATH /proc/$PPID/environ";
+        assert_eq!(bench.run(bench.shell(script).var("LD_LIBRARY_PATH", "lib")).tail, "lib\n0\n");
+    }
+
     fn signal(id: u32, signal: Signal) {
         kill_process(Pid::from_raw(id.try_into().unwrap()).unwrap(), signal).unwrap();
     }
