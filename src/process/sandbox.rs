@@ -77,14 +77,17 @@ impl Sandbox {
                 .expect("a valid pattern")
         });
         static PATH: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?:^|[\s'"`‘(=]|unix://)(/[^\s'"`’:,)]+)"#).expect("a valid pattern")
+            Regex::new(r#"'(/[^']+)'|"(/[^"]+)"|`(/[^`]+)`|‘(/[^’]+)’|(?: |unix://)(/[^:,(]*[^:,( ])"#)
+                .expect("a valid pattern")
         });
         let output = text::plain(output);
         let lines: Vec<&str> = output.lines().collect();
         let denials = || (0..lines.len()).filter(|&at| DENIAL.is_match(lines[at]));
-        let paths_in =
-            |line| PATH.captures_iter(line).filter_map(|found| Some(Path::new(found.get(1)?.as_str())));
-        // cargo names the path a few lines above the cause. The first path of a line is often the program's.
+        let paths_in = |line| {
+            PATH.captures_iter(line)
+                .filter_map(|found| Some(Path::new(found.iter().flatten().nth(1)?.as_str())))
+        };
+        // cargo names the path a few lines above the cause.
         let blamed = denials().filter_map(|at| {
             let line = lines[at.saturating_sub(3)..=at].iter().rev().find(|line| PATH.is_match(line))?;
             paths_in(line).last()

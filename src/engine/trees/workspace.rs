@@ -82,9 +82,12 @@ impl Workspace {
         let last =
             tree.head().ok().filter(|last| *last != contents.commit && tree.git_dir().join("index").exists());
         let last = last.map(|last| Contents::of(repo, &last, &manifest.worktree)).transpose()?;
-        let strays = last.as_ref().unwrap_or(&contents).untracked(tree.root())?.strays;
-        let foundlings = Attic::of_spares(ctx)?;
-        strays.iter().try_for_each(|stray| foundlings.take(tree.root(), stray))?;
+        let last = last.as_ref().unwrap_or(&contents);
+        for stray in last.untracked(tree.root())?.strays {
+            if !is_clean_submodule(&tree, last, &stray) {
+                Attic::of_spares(ctx)?.take(tree.root(), &stray)?;
+            }
+        }
         let kept =
             scrub::reset(&tree, Some(start.branch), &contents, |old| scrub::remove(&tree.root().join(old)))?;
         if let Some(snapshot) = start.uncommitted {

@@ -51,8 +51,8 @@ fn git_reads_work_and_nothing_outside_the_tree_can_be_changed() {
     for script in ["test \"$ANTHROPIC_API_KEY\"", "cat \"$OTHER/src/a\"", "cat ~/.cache/ork/agents/cargo/x"] {
         assert!(!attempt(proof, script).end.success(), "{script}");
     }
-    assert!(!attempt(&agent, "touch ~/.cache/ork/proving/cargo/x").end.success());
-    assert!(!attempt(&yard.enter(&own, Access::Read), "touch src/a").end.success());
+    assert!(!attempt(&agent, "echo >>~/.cache/ork/proving/cargo/x").end.success());
+    assert!(!attempt(&yard.enter(&own, Access::Read), "echo >>src/a").end.success());
 }
 
 #[test]

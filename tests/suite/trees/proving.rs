@@ -167,7 +167,7 @@ fn variables_that_point_at_another_checkout_are_cleared() {
 fn submodules_are_filled_and_a_sparse_checkout_is_whole() {
     let yard = Yard::new("");
     yard.sh("git init -q ../lib; (cd ../lib; echo lib >f; save)
-             git -c protocol.file.allow=always submodule -q add ../lib lib; save; git sparse-checkout set lib");
+             git -c protocol.file.allow=always submodule -q add ../lib lib; save; git sparse-checkout set docs");
     let (mut lease, main) = (yard.lease(), yard.main());
     assert_eq!(
         run(lease.reset(&main).unwrap(), "cat src/a lib/f; echo edit >lib/f; touch lib/new"),
