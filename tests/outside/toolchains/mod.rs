@@ -1,0 +1,1 @@
+//! Real toolchains, confined, on projects with real dependencies.
