@@ -1,4 +1,4 @@
-//! Reads lines of any length in bounded memory.
+//! Reads lines of any length in bounded memory, and the JSON in them.
 
 use std::{
     borrow::Cow,
@@ -7,6 +7,7 @@ use std::{
 };
 
 use regex::{Captures, Regex};
+use serde_json::Value;
 
 const LINE_LIMIT: usize = 4 << 20;
 const STRING_LIMIT: usize = 1 << 20;
@@ -88,12 +89,21 @@ impl Strings {
 }
 
 /// Parses a line from a JavaScript program, whose strings may hold half of a surrogate pair.
-pub fn parse_json(line: &str) -> serde_json::Result<serde_json::Value> {
+pub fn parse_json(line: &str) -> serde_json::Result<Value> {
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(\\u[dD][89a-fA-F]..)").expect("a valid pattern")
     });
     let mend = |found: &Captures| found.get(1).map_or_else(|| found[0].to_owned(), |_| "\u{fffd}".to_owned());
     serde_json::from_str(&if line.contains("\\u") { ESCAPE.replace_all(line, mend) } else { Cow::from(line) })
+}
+
+/// A string field, or nothing where the field is absent. Agents' events vary too much for strict types.
+pub fn str_of(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn items_of(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 #[cfg(test)]

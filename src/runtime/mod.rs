@@ -4,15 +4,19 @@
 //! behind: a thread that waits is resumed later, by its session's id.
 
 mod billing;
+mod caller;
 mod child;
 mod claude;
 mod command;
 mod lines;
+mod procfs;
+pub mod radar;
 mod steering;
 mod turn;
 
 use std::ffi::OsString;
 
+pub use caller::inside_agent;
 pub use claude::RepoExtras;
 use serde::Serialize;
 pub use steering::Steering;

@@ -20,7 +20,10 @@ use std::{
 pub use extras::RepoExtras;
 use serde_json::Value;
 
-use super::{Ending, Event, Probe, Runtime, TakeOver, Turn, billing};
+use super::{
+    Ending, Event, Probe, Runtime, TakeOver, Turn, billing,
+    lines::{items_of, str_of},
+};
 use crate::{
     model::{Fault, Reason, Result, RuntimeChoice, text},
     process::{self, Env},
@@ -83,13 +86,4 @@ fn find(env: &Env) -> Result<PathBuf> {
         Fault::new(Reason::RuntimeUnavailable, "Claude Code is not installed: `claude` is not on PATH")
             .next(INSTALL)
     })
-}
-
-/// A string field, or nothing where the field is absent. Claude's events vary too much for strict types.
-fn str_of(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn items_of(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }

@@ -5,6 +5,7 @@ mod bench;
 mod failures;
 mod guards;
 mod model;
+mod radar;
 mod setup;
 mod turns;
 

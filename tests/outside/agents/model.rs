@@ -1,4 +1,4 @@
-//! A model on loopback that answers from a script, in the form of Anthropic's Messages API.
+//! A model on loopback that answers from a script, as Anthropic's Messages API or OpenAI's Responses API.
 
 use std::{
     collections::VecDeque,
@@ -142,6 +142,25 @@ impl Model {
         ]
     }
 
+    /// The `config.toml` that does the same for Codex.
+    pub fn codex_config(&self) -> String {
+        let url = self.url();
+        format!(
+            r#"model_provider = "scripted"
+chatgpt_base_url = "{url}/backend-api"
+check_for_update_on_startup = false
+analytics.enabled = false
+features = {{ plugins = false, apps = false, unbounded_connection_retries = false }}
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{url}/v1"
+request_max_retries = 0
+stream_max_retries = 0
+"#
+        )
+    }
+
     /// The bodies of the requests that took a reply from the script.
     pub fn requests(&self) -> Vec<Value> {
         self.state.lock().unwrap().requests.clone()
@@ -168,7 +187,7 @@ fn serve(mut request: Request, state: &Mutex<State>) {
     let reply = match request.url().split('?').next() {
         // Side requests, such as the one for a session's title, offer no tools.
         Some("/v1/messages") if body["tools"].get(0).is_none() => text("ok"),
-        Some("/v1/messages") => {
+        Some("/v1/messages" | "/v1/responses") => {
             let mut state = state.lock().unwrap();
             state.saw_api_key |= request.headers().iter().any(|header| header.field.equiv("x-api-key"));
             state.requests.push(body.clone());
@@ -189,6 +208,7 @@ fn serve(mut request: Request, state: &Mutex<State>) {
     }
     let (status, kind, content) = match &reply.error {
         Some((status, error)) => (*status, "application/json", error.to_string()),
+        None if request.url().ends_with("/responses") => (200, "text/event-stream", responses_stream(&reply)),
         None if body["stream"] == true => (200, "text/event-stream", streamed(message(&reply, &body))),
         None => (200, "application/json", message(&reply, &body).to_string()),
     };
@@ -242,6 +262,32 @@ fn streamed(mut message: Value) -> String {
     }
     events.push(json!({"type": "message_delta", "delta": ending, "usage": {"output_tokens": OUTPUT_TOKENS}}));
     events.push(json!({"type": "message_stop"}));
+    server_sent(&events)
+}
+
+/// A tool whose input is one string is a custom tool, as is the one through which Codex runs commands.
+fn responses_stream(reply: &Reply) -> String {
+    let items = reply.blocks.iter().map(|block| {
+        let (name, input, id) = (&block["name"], &block["input"], new_id("call"));
+        match input {
+            Value::Null => {
+                let content = json!([{"type": "output_text", "text": block["text"]}]);
+                json!({"type": "message", "id": id, "role": "assistant", "content": content})
+            }
+            Value::String(_) => {
+                json!({"type": "custom_tool_call", "call_id": id, "name": name, "input": input})
+            }
+            _ => {
+                json!({"type": "function_call", "call_id": id, "name": name, "arguments": input.to_string()})
+            }
+        }
+    });
+    let total = INPUT_TOKENS + OUTPUT_TOKENS;
+    let usage = json!({"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": total});
+    let response = json!({"id": new_id("resp"), "usage": usage});
+    let mut events = vec![json!({"type": "response.created", "response": response})];
+    events.extend(items.map(|item| json!({"type": "response.output_item.done", "item": item})));
+    events.push(json!({"type": "response.completed", "response": response}));
     server_sent(&events)
 }
 
