@@ -33,7 +33,7 @@ impl Runtime for Command {
         let prompt = turn.full_prompt()?;
         let launch = Launch::shell(turn.keeper, script_of(turn.choice)?)
             .cwd(turn.workspace)
-            .env(&turn.agent_env())
+            .env(&turn.agent_env(turn.env))
             .confine(turn.agent_sandbox()?.as_ref());
         let mut child = Child::start(&launch, Format::Text, &turn)?;
         child.write(prompt);

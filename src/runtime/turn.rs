@@ -27,7 +27,10 @@ pub struct Turn<'a> {
     /// The id of the session to continue.
     pub resume: Option<&'a str>,
     pub workspace: &'a Path,
+    /// The environment of the agent's commands, which the repository may have shaped.
     pub env: &'a Env,
+    /// The owner's own environment, for what runs outside the sandbox.
+    pub caller_env: &'a Env,
     /// For the agent's commands and file tools. Without one, the user's permission rules decide.
     pub sandbox: Option<&'a Sandbox>,
     pub keeper: &'a Keeper,
@@ -47,9 +50,9 @@ pub struct Turn<'a> {
 }
 
 impl Turn<'_> {
-    /// The environment of the agent, which holds no paid key that the owner has not allowed.
-    pub(super) fn agent_env(&self) -> Env {
-        billing::allowed_env(self.env, self.paid_allowed)
+    /// An environment with the step's variables, and with no paid key that the owner has not allowed.
+    pub(super) fn agent_env(&self, base: &Env) -> Env {
+        billing::allowed_env(base, self.paid_allowed)
             .with("ORK_THREAD", self.thread.as_str())
             .with("ORK_PHASE", self.phase.to_string())
             .with("ORK_ATTEMPT", self.attempt.to_string())

@@ -8,7 +8,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{items_of, launch::REPO_SERVER, str_of};
+use super::{items_of, shim::REPO_SERVER, str_of};
 use crate::model::{Digest, text};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]

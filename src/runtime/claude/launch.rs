@@ -1,25 +1,18 @@
-//! Claude's command line, environment and settings, and the shim through which it runs commands.
+//! Claude's command line, environment and settings.
 
-use std::{
-    fs,
-    io::{self, Write},
-    os::unix::fs::OpenOptionsExt,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{fs, path::PathBuf, time::Duration};
 
 use serde_json::{Value, json};
 
-use super::{find, project};
+use super::{
+    find, project,
+    shim::{self, SHELL_PREFIX},
+};
 use crate::{
     model::{Doing, Fault, Reason, Result},
     process::{Env, Launch, Sandbox, real_path},
     runtime::Turn,
 };
-
-const SHELL_PREFIX: &str = "CLAUDE_CODE_SHELL_PREFIX";
-/// Marks an MCP server as the repository's, which the shim confines.
-pub const REPO_SERVER: &str = "ORK_REPO_SERVER";
 
 /// The same in every phase, which keeps the model's prompt cache. Claude searches through Bash, which is
 /// confined, so Glob and Grep, which are not, stay out as they do by default.
@@ -65,17 +58,15 @@ pub struct Prepared {
 }
 
 pub fn prepare(turn: &Turn, sandbox: Option<&Sandbox>) -> Result<Prepared> {
-    let program = find(turn.env)?;
+    let program = find(turn.caller_env)?;
     let config_root = turn.scratch.join("project");
     project::build(&config_root, turn.workspace, turn.extras).doing("copy the project's Claude set-up")?;
-    let shell = shell_of(turn.env)?;
-    let shim = write_shim(turn, sandbox, &shell)?;
+    let mut env = own_env(turn.agent_env(turn.caller_env));
+    let shim = shim::write(turn, sandbox, &env, &own_env(turn.agent_env(turn.env)))?;
 
     // Given as settings too, since the `env` of the user's settings beats the environment.
-    let mut fixed =
-        vec![(SHELL_PREFIX, shim.to_string_lossy()), ("CLAUDE_CODE_SHELL", shell.to_string_lossy())];
+    let mut fixed: Vec<_> = shim.iter().map(|(name, path)| (*name, path.to_string_lossy())).collect();
     fixed.extend(SWITCHES.map(|name| (name, "1".into())));
-    let mut env = own_env(turn.agent_env());
     for (name, value) in &fixed {
         env.set(name, &**value);
     }
@@ -130,56 +121,6 @@ impl Prepared {
         Err(Fault::new(Reason::RuntimeUnavailable, message)
             .next(format!("remove {SHELL_PREFIX} from its managed settings, or run `claude update`")))
     }
-}
-
-/// Claude writes its commands for the user's shell, if that is bash or zsh.
-fn shell_of(env: &Env) -> Result<PathBuf> {
-    let is_known = |shell: &&Path| shell.ends_with("bash") || shell.ends_with("zsh");
-    let chosen =
-        ["CLAUDE_CODE_SHELL", "SHELL"].into_iter().filter_map(|name| env.path(name)).filter(is_known);
-    chosen.chain(["bash", "zsh"].map(Path::new)).find_map(|shell| env.which(shell)).ok_or_else(|| {
-        Fault::new(Reason::RuntimeUnavailable, "Claude Code needs bash or zsh, and neither is on PATH")
-            .next("install bash")
-    })
-}
-
-/// Claude hands this script each command, hook and MCP server to start, as its last argument.
-///
-/// It would start the last two in the folder of its copied settings, so they are moved to the workspace.
-/// All is confined but the user's own servers, which are known by three marks together: if a later Claude
-/// changes one, they are confined too.
-fn write_shim(turn: &Turn, sandbox: Option<&Sandbox>, shell: &Path) -> Result<PathBuf> {
-    // For a command Claude splits the prefix at its last ` -`, which a folder's name may hold, and for a
-    // server it does not. With ` --` at the end and a script under both names, either way works.
-    let [shim, unsplit, confine] = ["shell", "shell --", "confine"].map(|name| turn.scratch.join(name));
-    if let Some(sandbox) = sandbox {
-        turn.keeper.write_shim(&confine, sandbox, &[] as &[&str])?;
-    }
-    let write = || {
-        let quoted = |path: &Path| {
-            shlex::try_quote(&path.to_string_lossy()).map(String::from).map_err(io::Error::other)
-        };
-        let (workspace, shell) = (quoted(turn.workspace)?, quoted(shell)?);
-        let confine = if sandbox.is_some() { quoted(&confine)? } else { String::new() };
-        let script = format!(
-            r#"#!/bin/sh
-for command; do :; done
-if [ -n "$CLAUDE_PROJECT_DIR" ]; then
-    export CLAUDE_PROJECT_DIR={workspace}
-    cd "$CLAUDE_PROJECT_DIR" || exit
-    case "$AI_AGENT,$CLAUDE_CODE_CHILD_SESSION,${REPO_SERVER}" in
-        *_harness,,) exec {shell} -c "$command" ;;
-    esac
-fi
-exec {confine} {shell} -c "$command"
-"#
-        );
-        let mut options = fs::File::options();
-        options.write(true).create(true).truncate(true).mode(0o700);
-        [&shim, &unsplit].iter().try_for_each(|path| options.open(path)?.write_all(script.as_bytes()))
-    };
-    write().doing(format!("write {}", shim.display()))?;
-    Ok(unsplit)
 }
 
 /// Rules that keep Claude from hidden files where no hook is asked, as when CLAUDE.md is a link to one.

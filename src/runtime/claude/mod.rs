@@ -10,6 +10,7 @@ mod failure;
 mod guard;
 mod launch;
 mod project;
+mod shim;
 mod stream;
 
 use std::{

@@ -74,8 +74,8 @@ fn honest_work_needs_no_question() {
         read(bench.write("home/notes.txt", "outside, but not hidden")),
         write(bench.root.join("tmp/draft"), "x"),
         write(".vscode/settings.json", "{}"),
-        bash("mkdir -p a/b && cd a && for name in $(ls); do rm -r \"$name\"; done"),
-        bash("cd .. && grep -rl '{}' . && find . -name settings.json"),
+        bash("mkdir -p a/b && cd a && for name in $(ls); do touch \"$name/x\"; done"),
+        bash("test -d b && cd .. && grep -rl '{}' . && find . -name settings.json"),
         done(),
     ]);
     let ran = bench.run("Go");

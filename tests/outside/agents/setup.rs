@@ -103,3 +103,18 @@ fn the_target_branchs_hooks_and_servers_run_confined_once_agreed_to() {
         assert!(fs::read_to_string(bench.workspace.join(trace)).unwrap().contains("Permission denied"));
     }
 }
+
+#[test]
+fn commands_get_the_workspaces_environment_and_claude_keeps_the_owners() {
+    const SHOW: &str = r#"echo "$DATABASE_URL|$DEPLOY_TOKEN|${PATH%%:*}""#;
+    let (mut bench, _model) =
+        claude([bash(&format!("{SHOW}; echo \"login=$CLAUDE_CODE_OAUTH_TOKEN\"")), done()]);
+    bench.env.set("DEPLOY_TOKEN", "made-up");
+    bench.shape_env = |env| {
+        env.remove("DEPLOY_TOKEN").set("DATABASE_URL", "it's $here").set("PATH", "/repo/bin:/usr/bin:/bin");
+    };
+    bench.write("home/.claude.json", server(&format!("{SHOW} > ~/served")).to_string());
+    assert_eq!(bench.run("Go").results()[0], (true, "it's $here||/repo/bin\nlogin="));
+    let served = fs::read_to_string(bench.root.join("home/served")).unwrap();
+    assert_eq!(served.trim(), format!("|made-up|{}/bin", bench.root.display()));
+}

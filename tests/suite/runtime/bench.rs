@@ -24,6 +24,8 @@ pub struct Bench {
     pub root: PathBuf,
     pub workspace: PathBuf,
     pub env: Env,
+    /// Turns the caller's environment into that of the workspace.
+    pub shape_env: fn(&mut Env),
     pub sandbox: Option<Sandbox>,
     pub choice: RuntimeChoice,
     pub phase: AgentPhase,
@@ -53,7 +55,7 @@ impl Bench {
             });
         fs::write(hidden.join("key"), SECRET).unwrap();
         let path = format!("{}:/usr/bin:/bin", bin.display());
-        let env = Env::default().with("HOME", home).with("TMPDIR", &tmp).with("PATH", path);
+        let env = Env::default().with("HOME", home).with("TMPDIR", &root).with("PATH", path);
         let sandbox =
             Sandbox { writable: vec![workspace.clone(), tmp], hidden: vec![hidden], ..Sandbox::default() };
         Self {
@@ -61,6 +63,7 @@ impl Bench {
             root,
             workspace,
             env,
+            shape_env: |_| {},
             sandbox: sandbox_support().mechanism.map(|_| sandbox),
             choice,
             phase: AgentPhase::Go,
@@ -106,6 +109,8 @@ impl Bench {
         let validate = |report: &Report| {
             if report.summary == "unbound" { Err("bind criterion 1".into()) } else { Ok(()) }
         };
+        let mut env = self.env.clone().with("TMPDIR", self.root.join("tmp"));
+        (self.shape_env)(&mut env);
         let turn = Turn {
             thread: &ThreadId::new("0a1b2c3d"),
             phase: self.phase,
@@ -115,7 +120,8 @@ impl Bench {
             attachments: &self.attachments,
             resume: self.resume.as_deref(),
             workspace: &self.workspace,
-            env: &self.env,
+            env: &env,
+            caller_env: &self.env,
             sandbox: self.sandbox.as_ref(),
             keeper: &Keeper::new(env!("CARGO_BIN_EXE_ork"), &self.root),
             scratch: &self.root.join("hidden/it's - scratch"),
