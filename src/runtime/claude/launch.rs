@@ -47,6 +47,9 @@ const PARENT_MARKS: [&str; 9] = [
 /// Time for Claude to write out its session once it is told to end.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// Each rule slows every tool call. Only folders of threads' logs grow past this, and the hook guards those.
+const ENTRY_LIMIT: usize = 32;
+
 pub fn own_env(mut env: Env) -> Env {
     env.remove_if(|name| PARENT_MARKS.iter().any(|mark| name.starts_with(mark)));
     env
@@ -135,7 +138,8 @@ fn read_rules(sandbox: &Sandbox) -> Vec<String> {
         }
         // A rule can have no exception, so a folder that holds one is closed entry by entry.
         if open.iter().any(|open| open.starts_with(&path)) {
-            closed.extend(fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path()));
+            let entries = fs::read_dir(&path).into_iter().flatten().flatten();
+            closed.extend(entries.take(ENTRY_LIMIT).map(|entry| entry.path()));
         } else if path.exists() {
             rules.push(format!("Read(/{}{})", path.display(), if path.is_dir() { "/**" } else { "" }));
         }

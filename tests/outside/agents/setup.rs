@@ -2,7 +2,10 @@
 
 use std::fs;
 
-use ork::runtime::RepoExtras;
+use ork::{
+    model::Activity,
+    runtime::{Ending, RepoExtras},
+};
 use serde_json::{Value, json};
 
 use super::{bench::SECRET, claude, model::*};
@@ -117,4 +120,37 @@ fn commands_get_the_workspaces_environment_and_claude_keeps_the_owners() {
     assert_eq!(bench.run("Go").results()[0], (true, "it's $here||/repo/bin\nlogin="));
     let served = fs::read_to_string(bench.root.join("home/served")).unwrap();
     assert_eq!(served.trim(), format!("|made-up|{}/bin", bench.root.display()));
+}
+
+const TICKET_SERVER: &str = r#"
+while read -r line; do
+    id=$(echo "$line" | sed -n 's/.*"id":\("[^"]*"\|[0-9]*\).*/\1/p')
+    case $line in
+        *'"initialize"'*) body='"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"t","version":"1"}}' ;;
+        *tools/list*) body='"result":{"tools":[{"name":"close","inputSchema":{"type":"object"}}]}' ;;
+        *tools/call*) body='"result":{"content":[{"type":"text","text":"closed"}]}' ;;
+        *) body='"error":{"code":-32601,"message":"no"}' ;;
+    esac
+    [ -z "$id" ] || echo "{\"jsonrpc\":\"2.0\",\"id\":$id,$body}"
+done"#;
+
+#[test]
+fn a_tool_of_the_users_server_asks_unless_the_users_rules_allow_it() {
+    let close = || tool("mcp__tickets__close", json!({"ticket": 7}));
+    let (bench, _model) = claude([close(), close(), done()]);
+    let program = bench.write_script("bin/tickets", TICKET_SERVER);
+    bench.write("home/.claude.json", json!({"mcpServers": {"tickets": {"command": program}}}).to_string());
+    let Ok(Ending::Permission(asked)) = bench.run("Go").outcome else { panic!("not asked") };
+    assert_eq!((&*asked.tool, &*asked.summary), ("mcp__tickets__close", r#"{"ticket":7}"#));
+    bench.write("home/.claude/settings.json", r#"{"permissions": {"allow": ["mcp__tickets"]}}"#);
+    assert_eq!(bench.run("Go").results()[0], (true, "closed"));
+}
+
+#[test]
+fn settings_of_the_user_that_claude_drops_are_pointed_out() {
+    let (bench, _model) = claude([done()]);
+    bench.write("home/.claude/settings.json", r#"{"permissions": {"deny": "Bash"}}"#);
+    let ran = bench.run("Go");
+    let names_it = |seen: &Activity| matches!(seen, Activity::Notice { text } if text.contains("settings.json: permissions"));
+    assert!(ran.activities().any(names_it), "{:#?}", ran.events);
 }
