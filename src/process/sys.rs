@@ -44,3 +44,20 @@ pub fn landlock_version() -> u32 {
     let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, no_rules, 0usize, VERSION_FLAG) };
     version.try_into().unwrap_or(0)
 }
+
+/// Gives up, for this thread and its children, every capability whose bit is not in `kept`.
+#[cfg(target_os = "linux")]
+pub fn keep_only_capabilities(kept: u32) -> io::Result<()> {
+    const VERSION_3: u32 = 0x2008_0522;
+    let mut header = [VERSION_3, 0];
+    // The effective, permitted and inheritable sets: their low halves, then their high ones.
+    let mut sets = [[0u32; 3]; 2];
+    // SAFETY: the arrays have the layout and the size that this version of the two calls reads and writes.
+    let failed = unsafe {
+        libc::syscall(libc::SYS_capget, header.as_mut_ptr(), sets.as_mut_ptr()) != 0 || {
+            sets = [sets[0].map(|set| set & kept), [0; 3]];
+            libc::syscall(libc::SYS_capset, header.as_mut_ptr(), sets.as_ptr()) != 0
+        }
+    };
+    if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
+}

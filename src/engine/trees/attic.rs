@@ -69,8 +69,23 @@ impl Attic {
             let is_git = path.iter().any(|part| part == ".git");
             if !is_git && real_path(&to) == to && !to.exists() {
                 scrub::relocate(entry.path(), &to)?;
+            } else if is_same(entry.path(), &to) {
+                // The snapshot held it too. Kept here, it would come back after the thread deleted it.
+                scrub::remove(entry.path())?;
             }
         }
         Ok(())
+    }
+}
+
+/// Whether two files have the same content, or two links the same target.
+pub fn is_same(one: &Path, other: &Path) -> bool {
+    match one.read_link() {
+        Ok(target) => other.read_link().is_ok_and(|others| others == target),
+        Err(_) => {
+            one.is_file()
+                && other.is_file()
+                && fs::read(one).is_ok_and(|bytes| fs::read(other).is_ok_and(|others| others == bytes))
+        }
     }
 }

@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{confinement, scrub::Contents};
+use super::{attic, confinement, scrub::Contents};
 use crate::{
     config::Worktree,
     engine::trees::Context,
@@ -89,8 +89,7 @@ impl Copies {
     /// Whether the tree's file or folder holds nothing but unchanged copies.
     pub fn accounts_for(&self, root: &Path, path: &Path) -> bool {
         let is_copy = |file: &Path| {
-            let is_same =
-                |file: &Path| fs::read(root.join(file)).ok() == fs::read(self.source.join(file)).ok();
+            let is_same = |file: &Path| attic::is_same(&root.join(file), &self.source.join(file));
             file.strip_prefix(root)
                 .is_ok_and(|file| self.files.iter().any(|copy| copy == file) && is_same(file))
         };

@@ -70,6 +70,10 @@ pub fn build(ctx: &Context, record: &Record, rules: &Worktree, user: User, place
     drop_checkouts_from_path(ctx, &mut env)?;
     if ctx.settings.confinement.enabled {
         caches::redirect(ctx, places.caches, user == User::TrustedSetup, &mut env)?;
+        if ctx.repo().common_dir().join("lfs").is_dir() {
+            // Even `git status` has LFS write to its store.
+            set_for_git(&mut env, "lfs.storage", &places.tmp.join("lfs"));
+        }
         if user != User::TrustedSetup {
             env.remove_if(|name| SECRET.is_match(name) && !(user.is_agent() && is_runtimes(ctx, name)));
             // Go fails on a file of logins that it cannot read.
@@ -98,6 +102,12 @@ pub fn build(ctx: &Context, record: &Record, rules: &Worktree, user: User, place
         }
     }
     Ok(env)
+}
+
+fn set_for_git(env: &mut Env, key: &str, value: &Path) {
+    let count: usize = env.get("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
+    env.set(format!("GIT_CONFIG_KEY_{count}"), key).set(format!("GIT_CONFIG_VALUE_{count}"), value);
+    env.set("GIT_CONFIG_COUNT", count.saturating_add(1).to_string());
 }
 
 fn is_runtimes(ctx: &Context, name: &str) -> bool {

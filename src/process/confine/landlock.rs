@@ -4,6 +4,7 @@
 //! ancestors, so a file that later appears in one of those ancestors is unreadable too.
 
 use std::{
+    collections::HashMap,
     ffi::OsStr,
     path::{Path, PathBuf},
     process::Command,
@@ -32,6 +33,10 @@ const DEVICES: [&str; 7] =
 const NAME_SERVICES: [&str; 4] =
     ["/run/systemd/resolve", "/run/systemd/userdb", "/run/nscd", "/var/lib/sss/pipes/nss"];
 
+/// What root needs to build and test: `CHOWN`, `DAC_OVERRIDE`, `FOWNER`, `FSETID`, `KILL`, `SETGID`, `SETUID` and
+/// `NET_BIND_SERVICE`. Some of the others would let it read the environment of any process.
+const ROOTS_CAPABILITIES: u32 = 0b100_1111_1011;
+
 /// What stays open before each version.
 const GAPS: [(u32, &str); 5] = [
     (3, "truncate files outside its tree"),
@@ -50,6 +55,7 @@ pub fn support() -> Support {
 }
 
 pub fn enter(sandbox: &Sandbox, program: &OsStr) -> Result<Command> {
+    sys::keep_only_capabilities(ROOTS_CAPABILITIES).map_err(unavailable)?;
     match restrict(sandbox).map_err(unavailable)? {
         RulesetStatus::NotEnforced => Err(unavailable("the kernel ignored the rules")),
         _ => Ok(Command::new(program)),
@@ -65,7 +71,9 @@ fn restrict(sandbox: &Sandbox) -> Result<RulesetStatus, RulesetError> {
         ruleset = ruleset.handle_access(AccessNet::from_all(NEWEST))?;
     }
     let mut visible = sandbox.readable.clone();
-    collect_visible(Path::new("/"), &sandbox.hidden, &mut visible);
+    let hidden: Vec<&Path> =
+        sandbox.hidden.iter().map(|path| path.strip_prefix("/").unwrap_or(path)).collect();
+    collect_visible(Path::new("/"), &hidden, &mut visible);
     let devices = DEVICES.iter().filter(|device| !sandbox.hidden.iter().any(|path| path.starts_with(device)));
     let rules = ruleset
         .create()?
@@ -78,17 +86,20 @@ fn restrict(sandbox: &Sandbox) -> Result<RulesetStatus, RulesetError> {
     Ok(rules.restrict_self()?.ruleset)
 }
 
-/// The fewest paths that cover everything under `path` except what is hidden.
-fn collect_visible(path: &Path, hidden: &[PathBuf], visible: &mut Vec<PathBuf>) {
-    let below: Vec<PathBuf> = hidden.iter().filter(|hidden| hidden.starts_with(path)).cloned().collect();
-    if below.is_empty() {
-        visible.push(path.to_owned());
-    } else if !below.iter().any(|hidden| hidden == path) {
-        for entry in path.read_dir().into_iter().flatten().flatten() {
+/// Adds the fewest paths that cover all of `folder` except `hidden`, which are relative to it.
+fn collect_visible(folder: &Path, hidden: &[&Path], visible: &mut Vec<PathBuf>) {
+    let mut below: HashMap<&OsStr, Vec<&Path>> = HashMap::new();
+    for path in hidden {
+        let mut parts = path.iter();
+        let Some(first) = parts.next() else { return };
+        below.entry(first).or_default().push(parts.as_path());
+    }
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        match below.get(entry.file_name().as_os_str()) {
+            Some(hidden) => collect_visible(&entry.path(), hidden, visible),
             // A rule on a link would open its target, which is judged where it really is.
-            if entry.file_type().is_ok_and(|kind| !kind.is_symlink()) {
-                collect_visible(&entry.path(), &below, visible);
-            }
+            None if entry.file_type().is_ok_and(|kind| !kind.is_symlink()) => visible.push(entry.path()),
+            None => {}
         }
     }
 }

@@ -112,6 +112,20 @@ fn a_command_signals_its_own_children_but_not_its_keeper() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn the_entries_of_another_process_lead_nowhere() {
+    if !confines() {
+        return;
+    }
+    let (bench, sandbox) = furnished();
+    for script in
+        ["cat /proc/$PPID/environ", "cat /proc/$PPID/cwd/home/secrets/key", "readlink /proc/$PPID/fd/1"]
+    {
+        assert!(!confined(&bench, &sandbox, script).end.success(), "{script}");
+    }
+}
+
+#[test]
 fn only_sockets_in_writable_folders_can_be_reached() {
     if !enforces("your Unix sockets") {
         return;

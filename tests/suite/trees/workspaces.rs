@@ -27,6 +27,17 @@ fn a_released_workspace_is_clean_for_the_next_thread_and_comes_back_whole() {
 }
 
 #[test]
+fn a_file_deleted_after_one_restore_stays_deleted_after_the_next() {
+    let yard = Yard::new("");
+    let mut saved = None;
+    for (script, status) in [("touch new", "?? new"), ("rm new", ""), ("true", "")] {
+        let workspace = yard.prepare("a", saved.as_ref()).unwrap();
+        assert_eq!(yard.sh_in(workspace.root(), &format!("{script}; git status --short")), status);
+        saved = yard.release("a").unwrap();
+    }
+}
+
+#[test]
 fn saved_changes_do_not_undo_what_the_branch_gained_since() {
     let yard = Yard::new("");
     yard.sh_in(yard.workspace("a").root(), "echo new >new");
