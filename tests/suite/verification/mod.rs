@@ -1,1 +1,5 @@
-//! Tests of verification.
+//! Verification, on real repositories and real commands.
+
+mod bed;
+mod project;
+mod results;

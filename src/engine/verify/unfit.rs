@@ -1,0 +1,157 @@
+//! What the diff alone holds against a thread: things that must not land, and paths that are the owner's to change.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
+
+use super::{
+    Findings,
+    delta::{Delta, is_prose},
+    listed, secrets,
+    shell::file_name,
+};
+use crate::{
+    config::Manifest,
+    git::{ChangeStatus, Repo},
+    model::{Commit, Concern, Digest, Objection, Reason, Result, text},
+};
+
+const LARGE_FILE_BYTES: u64 = 20 << 20;
+/// An encrypted key has two header lines before its body.
+const LINES_AFTER_A_KEY_HEADER: usize = 4;
+const CONFLICT: &str = "conflict markers";
+const WORKSPACE: &str = "the path of the thread's workspace";
+
+/// The first line of each file that holds each kind of thing. The line's text is never kept.
+#[derive(Default)]
+struct Scan {
+    found: BTreeMap<(String, &'static str), (Commit, usize)>,
+    key_header: Option<(String, usize)>,
+    conflict_start: Option<(String, usize)>,
+}
+
+impl Scan {
+    fn read(&mut self, commit: &Commit, path: &str, number: usize, line: &str, workspace: Option<&str>) {
+        let mut note = |kind, number| {
+            self.found.entry((path.to_owned(), kind)).or_insert_with(|| (commit.clone(), number));
+        };
+        let start_in_this_file = |start: &Option<(String, usize)>| {
+            start.as_ref().filter(|(file, _)| file == path).map(|(_, at)| *at)
+        };
+        if let Some(kind) = secrets::token(line) {
+            note(kind, number);
+        }
+        let header = secrets::after_key_header(line);
+        if header.is_some() {
+            self.key_header = Some((path.to_owned(), number));
+        }
+        if let Some(start) = start_in_this_file(&self.key_header)
+            && (start..=start + LINES_AFTER_A_KEY_HEADER).contains(&number)
+            && secrets::is_key_body(header.unwrap_or(line), number == start + 1)
+        {
+            note("a private key", start);
+        }
+        if line.starts_with("<<<<<<< ") {
+            self.conflict_start = Some((path.to_owned(), number));
+        } else if line.starts_with(">>>>>>> ")
+            && let Some(start) = start_in_this_file(&self.conflict_start)
+        {
+            note(CONFLICT, start);
+        }
+        if workspace.is_some_and(|workspace| line.contains(workspace)) {
+            note(WORKSPACE, number);
+        }
+    }
+}
+
+pub fn examine(
+    repo: &Repo,
+    manifest: &Manifest,
+    delta: &Delta,
+    workspace: Option<&Path>,
+) -> Result<Findings> {
+    let mut findings = Findings::default();
+    let workspace = workspace.and_then(Path::to_str);
+    let mut scan = Scan::default();
+    repo.added_lines(&delta.base, &delta.head, &mut |commit, path, number, line| {
+        scan.read(commit, path, number, line, workspace);
+    })?;
+
+    let concern = |reason, what: String, lines: Vec<String>, paths: &BTreeSet<&String>| -> Result<Concern> {
+        let contents =
+            paths.iter().map(|path| repo.entry_id(&delta.head, path)).collect::<Result<Vec<_>>>()?;
+        let key = Digest::of(&(reason, &lines, contents));
+        Ok(Concern { reason, what, detail: listed(&lines), key, project_wide: false })
+    };
+
+    for ((path, kind), (commit, number)) in &scan.found {
+        // A secret is published with the commit that held it. Anything else matters only if it is still there.
+        let sign = match *kind {
+            CONFLICT => Some("\n>>>>>>> "),
+            WORKSPACE => workspace,
+            _ => None,
+        };
+        if let Some(sign) = sign
+            && !String::from_utf8_lossy(&repo.read(&delta.head, path)?.unwrap_or_default()).contains(sign)
+        {
+            continue;
+        }
+        let place = format!("{}:{number}", text::line(path, 200));
+        if *kind != WORKSPACE && (manifest.is_test(path) || (*kind == CONFLICT && is_prose(path))) {
+            // A fixture or an example may be meant, and only the owner can say.
+            let what = format!("adds {kind} in {}", text::line(file_name(path), 60));
+            findings.concerns.push(concern(Reason::DiffUnfit, what, vec![place], &BTreeSet::from([path]))?);
+        } else {
+            let earlier = sign.is_none() && *commit != delta.head;
+            let history = if earlier {
+                format!(", in commit {}, which would be published", commit.short())
+            } else {
+                String::new()
+            };
+            findings
+                .objections
+                .push(Objection::new(Reason::DiffUnfit, format!("{place} holds {kind}{history}")));
+        }
+    }
+
+    let (mut large, mut generated) = (BTreeSet::new(), BTreeSet::new());
+    for change in delta.changes().filter(|change| change.status != ChangeStatus::Deleted) {
+        if repo.size(&delta.head, &change.path)?.is_some_and(|size| size > LARGE_FILE_BYTES) {
+            large.insert(&change.path);
+        }
+        if change.status == ChangeStatus::Added && !manifest.is_test(&change.path) {
+            generated.extend(generated_folder(&change.path));
+        }
+    }
+    for folder in generated {
+        if repo.entry_id(&delta.base, folder)?.is_none() {
+            let what = format!(
+                "it adds {}/, which a tool generates: remove it and ignore it",
+                text::line(folder, 200)
+            );
+            findings.objections.push(Objection::new(Reason::DiffUnfit, what));
+        }
+    }
+    let protected: BTreeSet<_> = delta.paths().filter(|path| manifest.is_protected(path)).collect();
+    for (reason, paths, what) in [
+        (Reason::DiffUnfit, &large, format!("adds {} of over 20 MiB", text::count(large.len(), "file"))),
+        (
+            Reason::PolicyViolation,
+            &protected,
+            format!("changes {}", text::count(protected.len(), "protected path")),
+        ),
+    ] {
+        if !paths.is_empty() {
+            findings.concerns.push(concern(reason, what, paths.iter().copied().cloned().collect(), paths)?);
+        }
+    }
+    Ok(findings)
+}
+
+/// The path up to and including a folder that nobody writes by hand.
+fn generated_folder(path: &str) -> Option<&str> {
+    const FOLDERS: [&str; 5] = ["node_modules", "__pycache__", ".venv", "target/debug", "target/release"];
+    let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+    folders.find(|folder| FOLDERS.iter().any(|name| Path::new(folder).ends_with(name)))
+}

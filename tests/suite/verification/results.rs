@@ -1,0 +1,127 @@
+//! What is run how often, what is recorded, and what the merge queue sees.
+
+use ork::{
+    engine::verify::{self, Standing, Subject},
+    model::{CheckVerdict, Commit, Reason, Verdict, to_json},
+};
+
+use super::{bed::Bed, project::Project};
+
+const COUNTED: &str = r#"verify: {test: 'echo >>"$COUNTS/check"; sh check.sh'}"#;
+
+fn counted() -> Bed {
+    Bed::new(COUNTED, &Project::Tap.files())
+}
+
+fn feature(bed: &Bed, name: &str) -> Subject {
+    bed.subject(&format!("echo true >{name}.sh"), &[&format!("echo >>\"$COUNTS/claim\"; test -f {name}.sh")])
+}
+
+fn merge(bed: &Bed, subjects: &[Subject]) -> Standing {
+    let heads: Vec<_> = subjects.iter().map(|subject| subject.head.as_str()).collect();
+    let merged = bed.sh(&format!(
+        "git checkout -q --detach main; git merge -q {} >&2; git rev-parse HEAD; git checkout -q main",
+        heads.join(" ")
+    ));
+    let tip = Commit::new(bed.sh("git rev-parse main"));
+    verify::batch(&bed.context(), &bed.manifest(), &tip, &Commit::new(merged), subjects, &|_| false).unwrap()
+}
+
+#[test]
+fn a_known_tree_is_not_run_again_unless_asked() {
+    let bed = counted();
+    let subject = feature(&bed, "a");
+    let first = bed.verify(&subject, false);
+    assert_eq!((first.claims[0].verdict, first.checks[0].passed), (Verdict::Proven, Some(2)));
+    assert_eq!((bed.take_count("check"), bed.take_count("claim")), (2, 3));
+    assert_eq!(bed.verify(&subject, false), first);
+    assert_eq!((bed.take_count("check"), bed.take_count("claim")), (0, 0));
+    bed.verify(&subject, true);
+    assert_eq!((bed.take_count("check"), bed.take_count("claim")), (1, 3));
+}
+
+#[test]
+fn threads_share_one_baseline() {
+    let bed = counted();
+    let subjects = ["a", "b", "c", "d"].map(|name| feature(&bed, name));
+    std::thread::scope(|scope| {
+        for subject in &subjects {
+            scope.spawn(|| verify::warm_base_of(&bed.context(), &bed.manifest(), subject).unwrap());
+            scope.spawn(|| assert_eq!(bed.verify(subject, false).objections, []));
+        }
+    });
+    assert_eq!(bed.take_count("check"), 1 + subjects.len());
+}
+
+#[test]
+fn a_green_batch_runs_the_checks_once_and_no_baseline() {
+    let bed = counted();
+    assert!(merge(&bed, &["a", "b", "c"].map(|name| feature(&bed, name))).is_clear());
+    assert_eq!((bed.take_count("check"), bed.take_count("claim")), (1, 3));
+}
+
+#[test]
+fn threads_that_pass_alone_and_fail_together_are_stopped() {
+    let bed = counted();
+    let renames = bed.subject("mv add.sh sum.sh; sub tests/add.sh add.sh sum.sh", &[]);
+    let uses = bed.subject("echo 'sh add.sh 2 2' >tests/four.sh", &["sh tests/four.sh"]);
+    let reasons: Vec<_> =
+        merge(&bed, &[renames, uses]).objections.iter().map(|objection| objection.reason).collect();
+    assert_eq!(reasons, [Reason::ClaimsFailed, Reason::VerifyRegression]);
+}
+
+#[test]
+fn the_queue_tells_a_test_that_a_thread_moved_from_one_that_the_merge_lost() {
+    let bed = counted();
+    let moves = bed.subject("mv tests/add.sh tests/sum.sh", &[]);
+    assert_eq!(bed.verify(&moves, false).notes.len(), 2, "it moved, and only tests changed");
+    assert!(merge(&bed, &[moves, feature(&bed, "a")]).is_clear());
+
+    let narrows = bed.subject("sub check.sh 'tests/\\*' 'tests/[a-m]*'", &[]);
+    bed.sh("echo true >tests/zebra.sh; git add -A; git commit -qm later");
+    let standing = merge(&bed, &[narrows]);
+    assert_eq!(standing.objections[0].output, "tests/zebra.sh", "{standing:?}");
+}
+
+#[test]
+fn the_baseline_shows_debt() {
+    let bed = Bed::new(COUNTED, &format!("{}\necho false >tests/old.sh", Project::Tap.files()));
+    let checks = verify::base_of(&bed.context(), &bed.manifest(), &feature(&bed, "a"), true).unwrap();
+    assert_eq!(
+        (checks[0].verdict, &checks[0].debt[..]),
+        (CheckVerdict::Debt, &["tests/old.sh".to_owned()][..])
+    );
+}
+
+#[test]
+fn a_red_check_is_one_question_for_the_project_until_its_output_changes() {
+    let bed = Bed::new("verify: {lint: '! grep -rn TODO src'}", "mkdir src; echo TODO >src/a");
+    let concern = |work| bed.verify(&bed.subject(work, &[]), false).concerns.remove(0);
+    let (first, shifted, worse) =
+        (concern("echo >b"), concern("printf '\\nTODO\\n' >src/a"), concern("echo TODO >src/b"));
+    assert!(first.project_wide && !worse.project_wide);
+    assert_eq!(first.key, shifted.key);
+    assert_ne!(first.key, worse.key);
+}
+
+#[test]
+fn a_secret_in_an_earlier_commit_is_found_and_never_recorded() {
+    let (bed, secret) = (counted(), "Zq3vT8mK1xW9bR4nY7cL2pD6hF0sJ5gA8eUi");
+    let work = format!("echo ghp_{secret} >old; git add -A; git commit -qm oops; mv old new");
+    let found = bed.verify(&bed.subject(&work, &["cat new; false"]), false);
+    assert!(!to_json(&found).contains(secret));
+    assert_eq!(found.claims[0].evidence.excerpt, "[secret]");
+
+    let found = bed.verify(&bed.subject(&format!("{work}; rm new; echo >a"), &[]), false);
+    assert!(found.objections[0].what.starts_with("old:1 holds a GitHub token, in commit "), "{found:?}");
+}
+
+#[test]
+fn a_report_counts_only_if_this_run_wrote_it() {
+    let report = r#"<testsuite><testcase classname="a" name="one"/><testcase name="two"><skipped/></testcase></testsuite>"#;
+    let checks = r#"verify: {writes: 'cp report "$ORK_JUNIT"', silent: 'true', links: 'ln -s "$PWD/report" "$ORK_JUNIT"'}"#;
+    let bed = Bed::new(checks, &format!("echo '{report}' >report"));
+    let passed: Vec<_> =
+        bed.verify(&feature(&bed, "a"), false).checks.iter().map(|check| check.passed).collect();
+    assert_eq!(passed, [Some(1), None, None]);
+}
