@@ -73,6 +73,7 @@ impl Keeper {
 #[derive(Serialize, Deserialize)]
 pub struct Orders {
     pub socket: RawFd,
+    pub lock: Option<RawFd>,
     pub scope: u32,
     pub sandbox: Option<Sandbox>,
     /// Variables for the command alone. They would load a repository's library into the keeper.
@@ -99,6 +100,7 @@ pub fn main(mut args: impl Iterator<Item = OsString>) -> ExitCode {
 
 async fn keep(orders: Orders, words: Vec<OsString>) -> io::Result<()> {
     let socket = UnixStream::from(sys::inherited(orders.socket)?);
+    let _lock = orders.lock.map(sys::inherited).transpose()?;
     let mut replies = socket.try_clone()?;
     socket.set_nonblocking(true)?;
     let mut socket = tokio::net::UnixStream::from_std(socket)?;

@@ -10,6 +10,7 @@ use std::{
     },
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -36,6 +37,7 @@ pub struct Launch {
     timeout: Option<Duration>,
     output_limit: u64,
     grace: Duration,
+    lock: Option<Arc<File>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -61,6 +63,7 @@ impl Launch {
             timeout: None,
             output_limit: DEFAULT_OUTPUT_LIMIT,
             grace: Duration::ZERO,
+            lock: None,
         }
     }
 
@@ -113,6 +116,12 @@ impl Launch {
         self
     }
 
+    /// Has the keeper hold this locked file too, so that the lock lasts while the command outlives ork.
+    pub fn holding(mut self, lock: Arc<File>) -> Self {
+        self.lock = Some(lock);
+        self
+    }
+
     /// Runs the command to its end, with no input, and replaces `log` with both its output streams.
     pub fn run(&self, stop: &Stop, log: &Path) -> Result<Finished> {
         let writing = format!("write {}", log.display());
@@ -157,6 +166,7 @@ impl Launch {
         let orders = Orders {
             loader_env: self.env.iter().filter(|(name, _)| is_loaders(name)).collect(),
             socket: theirs.as_raw_fd(),
+            lock: self.lock.as_ref().map(|lock| lock.as_raw_fd()),
             scope: self.keeper.scope,
             sandbox: self.sandbox.clone(),
             grace: self.grace,
@@ -165,7 +175,10 @@ impl Launch {
             command(&self.keeper.exe, &self.env.iter().filter(|(name, _)| !is_loaders(name)).collect());
         keeper.arg(keeper::HELPER).arg(serde_json::to_string(&orders).doing(&starting)?).args(&self.words);
         keeper.current_dir(&self.cwd).env("PWD", &self.cwd);
-        sys::hand_down(&mut keeper, theirs.into());
+        sys::hand_down(&mut keeper, theirs);
+        if let Some(lock) = &self.lock {
+            sys::hand_down(&mut keeper, Arc::clone(lock));
+        }
         let process = connect(&mut keeper).spawn().doing(&starting)?;
         // It owns the keeper's ends of the socket and the pipes, which must close when the keeper dies.
         drop(keeper);

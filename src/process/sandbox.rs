@@ -101,7 +101,7 @@ impl Sandbox {
             }
             if !self.allows_write(path) {
                 return Some(format!(
-                    "Confinement closes {shown}; to allow it, add it to `confinement.write` in your settings."
+                    "Confinement closes {shown}; to allow it, add it or its folder to `confinement.write` in your settings."
                 ));
             }
         }

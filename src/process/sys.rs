@@ -19,7 +19,7 @@ pub fn new_session(command: &mut Command) {
 }
 
 /// Lets this child, and no other, inherit a descriptor under its present number.
-pub fn hand_down(command: &mut Command, descriptor: OwnedFd) {
+pub fn hand_down(command: &mut Command, descriptor: impl AsFd + Send + Sync + 'static) {
     // SAFETY: `fcntl` is one system call, and allocates nothing.
     unsafe { command.pre_exec(move || Ok(fcntl_setfd(descriptor.as_fd(), FdFlags::empty())?)) };
 }

@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File, TryLockError},
     path::{Path, PathBuf},
-    sync::mpsc,
+    sync::{Arc, mpsc},
 };
 
 use crate::{
@@ -12,25 +12,29 @@ use crate::{
 };
 
 #[derive(Debug)]
-pub struct Lock(File);
+pub struct Lock(Arc<File>);
 
 impl Lock {
     pub fn take(path: &Path) -> Result<Self> {
         let file = open(path)?;
-        file.lock().doing(locking(path)).map(|()| Self(file))
+        file.lock().doing(locking(path)).map(|()| Self(file.into()))
     }
 
     pub fn share(path: &Path) -> Result<Self> {
         let file = open(path)?;
-        file.lock_shared().doing(locking(path)).map(|()| Self(file))
+        file.lock_shared().doing(locking(path)).map(|()| Self(file.into()))
     }
 
     pub fn try_take(path: &Path) -> Result<Option<Self>> {
         let file = open(path)?;
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => Ok(None),
-            taken => taken.doing(locking(path)).map(|()| Some(Self(file))),
+            taken => taken.doing(locking(path)).map(|()| Some(Self(file.into()))),
         }
+    }
+
+    pub fn file(&self) -> Arc<File> {
+        Arc::clone(&self.0)
     }
 
     /// The first of these that is free now, and its position.

@@ -72,6 +72,7 @@ impl Lease {
             record.discard(ctx)?;
             record = Record::claim(ctx, record.role)?;
         }
+        Services::outwait(ctx, &record, manifest)?;
         record.port.take_if(|port| !ports::is_free(*port));
         Ok(Self {
             site: None,

@@ -53,6 +53,14 @@ struct Plan {
 }
 
 impl Services {
+    /// Waits for the `down` of a killed ork, which would otherwise stop the servers that start next.
+    pub fn outwait(ctx: &Context, record: &Record, manifest: &Manifest) -> Result<()> {
+        if manifest.worktree.services.is_some() {
+            Lock::take_any(&[record.file(ctx, "services")], &ctx.stop)?;
+        }
+        Ok(())
+    }
+
     /// Returns once they are ready. The caller keeps others from starting them meanwhile.
     pub fn start(ctx: &Context, record: &Record, manifest: &Manifest, site: &Site) -> Result<Option<Self>> {
         let Some(commands) = &manifest.worktree.services else { return Ok(None) };
@@ -89,7 +97,7 @@ impl Plan {
     fn start(&self, lock: Lock, stop: &Stop) -> Result<Running> {
         let mut log = File::create(&self.log).doing("write the log of the services")?;
         // A stop ends them by dropping the site, which gives `down` its turn.
-        let mut shell = self.launch.spawn(&Stop::new())?;
+        let mut shell = self.launch.clone().holding(lock.file()).spawn(&Stop::new())?;
         let (status, mut output) = shell.stdout.take().zip(shell.stderr.take()).ok_or_else(lock::stopped)?;
         let copier = thread::spawn(move || {
             let _ = io::copy(&mut output.by_ref().take(LOG_LIMIT), &mut log);

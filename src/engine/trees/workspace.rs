@@ -145,6 +145,7 @@ impl Workspace {
         let (mut record, _turn) = take_turn(ctx, &self.record)?;
         let users = record.file(ctx, "users");
         if Lock::try_take(&users)?.is_some() {
+            Services::outwait(ctx, &record, manifest)?;
             record.port.take_if(|port| !ports::is_free(*port));
         }
         let presence = Lock::share(&users)?;
