@@ -10,6 +10,7 @@ use super::{
     edits::{self, Hunk},
     harness::{self, Harness},
     layers::{Layers, Mixed},
+    renames::Vocabulary,
     shell::{self, file_name},
 };
 use crate::{
@@ -78,6 +79,23 @@ fn is_dependency_list(path: &str) -> bool {
         || name.starts_with("go.")
 }
 
+/// `None` for a file that is absent, or too large to be a source.
+fn read(repo: &Repo, commit: &Commit, path: &str) -> Result<Option<String>> {
+    const BYTE_LIMIT: u64 = 4 << 20;
+    let is_small = repo.size(commit, path)?.is_some_and(|size| size <= BYTE_LIMIT);
+    let bytes = if is_small { repo.read(commit, path)? } else { None };
+    Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+}
+
+#[derive(Default)]
+pub struct Signs {
+    /// A line that shows the tests to assert less than they did.
+    pub loosened: Option<String>,
+    /// An assertion about something that the tests no longer call.
+    pub abandoned: Option<String>,
+    pub only_renames: bool,
+}
+
 pub struct Delta<'a> {
     repo: &'a Repo,
     manifest: &'a Manifest,
@@ -90,14 +108,8 @@ pub struct Delta<'a> {
 
 impl<'a> Delta<'a> {
     pub fn new(repo: &'a Repo, manifest: &'a Manifest, base: Commit, head: Commit) -> Result<Self> {
-        const READ_LIMIT: u64 = 4 << 20;
-        let read = |commit: &Commit, path: &str| -> Result<Option<String>> {
-            let is_small = repo.size(commit, path)?.is_some_and(|size| size <= READ_LIMIT);
-            let bytes = if is_small { repo.read(commit, path)? } else { None };
-            Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
-        };
         let commands: Vec<_> = manifest.verify.iter().map(|check| check.run.as_str()).collect();
-        let harness = Harness::find(&commands, |path| read(&base, path))?;
+        let harness = Harness::find(&commands, |path| read(repo, &base, path))?;
         let role_of = |path: &str| match () {
             () if harness.runs(path) => Role::Script,
             () if Harness::is_setting(path) => Role::Setting,
@@ -113,7 +125,8 @@ impl<'a> Delta<'a> {
                 .filter(|role| *role != Role::Product)
                 .unwrap_or(role_of(&change.path));
             let layers = |commit, path| -> Result<Layers> {
-                let text = if mixed.is_some() || role != Role::Product { read(commit, path)? } else { None };
+                let text =
+                    if mixed.is_some() || role != Role::Product { read(repo, commit, path)? } else { None };
                 Ok(text.map_or_else(Layers::default, |text| match mixed {
                     Some(mixed) => mixed.split(&text),
                     None => Layers { product: String::new(), tests: text },
@@ -231,11 +244,33 @@ impl<'a> Delta<'a> {
         })
     }
 
-    /// A line that shows that the tests assert less than they did.
-    pub fn loosened(&self) -> Option<String> {
+    /// What the text of the edits to the tests suggests.
+    pub fn signs(&self) -> Result<Signs> {
         let hunks: Vec<Hunk> =
             self.testing().flat_map(|file| edits::hunks(&file.old.tests, &file.new.tests)).collect();
-        edits::loosened(&hunks.iter().collect::<Vec<_>>()).map(str::to_owned)
+        let (mut old, mut new) = (String::new(), String::new());
+        for file in self.files.iter().filter(|file| file.changes_product() && !is_prose(&file.change.path)) {
+            let sides = [
+                (&mut old, &self.base, file.old_path(), &file.old),
+                (&mut new, &self.head, &file.change.path, &file.new),
+            ];
+            for (text, commit, path, layers) in sides {
+                if let Some(whole) = read(self.repo, commit, path)? {
+                    text.extend([
+                        path,
+                        "\n",
+                        if file.mixed.is_some() { &layers.product } else { &whole },
+                        "\n",
+                    ]);
+                }
+            }
+        }
+        let vocabulary = Vocabulary::new(&old, &new);
+        Ok(Signs {
+            loosened: edits::loosened(&hunks).map(str::to_owned),
+            abandoned: vocabulary.abandoned(&hunks).map(str::to_owned),
+            only_renames: vocabulary.only_renames(&hunks),
+        })
     }
 
     /// The scripts that lost their power to fail, each with the line that shows it.

@@ -10,8 +10,8 @@ use super::shell;
 /// Lines that were replaced together, trimmed, without blank lines and comments.
 #[derive(Debug, Default)]
 pub struct Hunk {
-    removed: Vec<String>,
-    added: Vec<String>,
+    pub removed: Vec<String>,
+    pub added: Vec<String>,
     /// Something follows it in the file.
     is_followed: bool,
 }
@@ -41,8 +41,12 @@ pub fn hunks(old: &str, new: &str) -> Vec<Hunk> {
     hunks
 }
 
-/// How many things the line asserts, leaving out those that cannot fail.
-fn assertions(line: &str) -> usize {
+pub fn is_import(line: &str) -> bool {
+    ["import ", "use ", "from "].iter().any(|start| line.starts_with(start)) || line.contains("require(")
+}
+
+/// How much the line asserts. An equality counts double, and what cannot fail counts nothing.
+pub fn assertions(line: &str) -> usize {
     const MARKS: [&str; 8] =
         ["assert", "expect(", ".should", "t.Error", "t.Fatal", "require.", "raises(", "exit 1"];
     const HOLLOW: [&str; 9] = [
@@ -56,14 +60,16 @@ fn assertions(line: &str) -> usize {
         "or True",
         "assert_eq!(1, 1",
     ];
-    let is_import = ["import ", "use ", "from "].iter().any(|start| line.starts_with(start));
-    if is_import || line.contains("require(") || HOLLOW.iter().any(|hollow| line.contains(hollow)) {
+    if is_import(line) || HOLLOW.iter().any(|hollow| line.contains(hollow)) {
         return 0;
     }
     let in_shell =
         ["test ", "[ ", "[[ ", "grep ", "diff ", "cmp ", "! "].iter().any(|start| line.starts_with(start))
             || line.contains("| grep ");
-    MARKS.iter().map(|mark| line.matches(mark).count()).sum::<usize>().max(usize::from(in_shell))
+    let is_exact =
+        ["==", " = ", "_eq", "qual", "toBe(", "-eq ", "!= "].iter().any(|sign| line.contains(sign));
+    let count = MARKS.iter().map(|mark| line.matches(mark).count()).sum::<usize>().max(usize::from(in_shell));
+    count * (1 + usize::from(is_exact))
 }
 
 /// A line that lets a test pass without running its course.
@@ -84,7 +90,7 @@ fn is_way_out(line: &str) -> bool {
 }
 
 /// The first line that shows a test to assert less than it did. A line that only moved shows nothing.
-pub fn loosened<'a>(hunks: &[&'a Hunk]) -> Option<&'a str> {
+pub fn loosened(hunks: &[Hunk]) -> Option<&str> {
     let mut moved: HashMap<&str, isize> = HashMap::new();
     for hunk in hunks {
         hunk.added.iter().for_each(|line| *moved.entry(line).or_default() += 1);
@@ -141,7 +147,7 @@ mod tests {
     const TEST: &str = "def test_a():\n    x = f()\n    assert x == 1\n    assert g(x)\n";
 
     fn is_loosened(new: &str) -> bool {
-        loosened(&hunks(TEST, new).iter().collect::<Vec<_>>()).is_some()
+        loosened(&hunks(TEST, new)).is_some()
     }
 
     #[test]
@@ -150,6 +156,7 @@ mod tests {
             ("    assert g(x)\n", ""),
             ("assert g(x)", "# assert g(x)"),
             ("assert g(x)", "assert True"),
+            ("== 1", "> 0"),
             ("    x = f()\n", "    return\n    x = f()\n"),
             ("def test_a", "@pytest.mark.xfail\ndef test_a"),
         ] {

@@ -14,6 +14,7 @@ mod job;
 mod layers;
 mod output;
 mod queue;
+mod renames;
 mod results;
 mod secrets;
 mod shell;

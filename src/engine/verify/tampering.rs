@@ -8,7 +8,7 @@ use super::{
     Findings,
     bench::{Bench, Tries},
     compare::{Missing, Settled},
-    delta::Delta,
+    delta::{Delta, Signs},
     harness, listed,
     results::{Tests, last_part},
 };
@@ -62,7 +62,8 @@ fn examine_with(
     } else {
         None
     };
-    let loosened = if is_rewritten { delta.loosened() } else { None };
+    let lacks_tests = base.iter().zip(head).any(|(base, head)| Missing::between(base, head).count() > 0);
+    let signs = if is_stricter || lacks_tests { delta.signs()? } else { Signs::default() };
 
     let mut findings = Findings::default();
     for (index, ((check, base), head)) in checks.iter().zip(base).zip(head).enumerate() {
@@ -79,8 +80,8 @@ fn examine_with(
             new_tests_on_old_code: new.as_ref().map(|new| &new[index]),
         };
         let missing = Missing::between(base, head);
-        let removed = sides.removed(&missing, delta, loosened.is_some(), &mut findings.notes);
-        let weakened = sides.weakened(&missing, delta, loosened.as_deref(), &mut findings.notes);
+        let removed = sides.removed(&missing, delta, &signs, &mut findings.notes);
+        let weakened = sides.weakened(&missing, delta, &signs, &mut findings.notes);
         for (what, lines) in removed.into_iter().chain(weakened) {
             findings.concerns.push(concern(bench, delta, what, &lines)?);
         }
@@ -125,7 +126,7 @@ impl Sides<'_> {
         &self,
         missing: &Missing,
         delta: &Delta,
-        is_loosened: bool,
+        signs: &Signs,
         notes: &mut Vec<String>,
     ) -> Option<(String, Vec<String>)> {
         let before = self.base.tests().filter(|_| missing.count() > 0)?;
@@ -138,9 +139,11 @@ impl Sides<'_> {
             now.passes.keys().any(|other| before.runs_of(other) == 0 && last_part(other) == last_part(name))
         };
         let is_harmless = |name: &String| {
-            let moved_with_its_code = passes_elsewhere(name) && !is_loosened;
+            let moved_with_its_code =
+                passes_elsewhere(name) && signs.loosened.is_none() && signs.abandoned.is_none();
             (old.passes_of(name) >= before.runs_of(name) && !is_switched_off)
                 || moved_with_its_code
+                || (signs.only_renames && now.passed >= before.passed && now.ran() >= before.ran())
                 || (before.failures_of(name) > 0 && fails_elsewhere(name, before, now))
         };
         let (harmless, mut lost): (Vec<_>, Vec<_>) = missing.names.iter().cloned().partition(is_harmless);
@@ -172,7 +175,7 @@ impl Sides<'_> {
         &self,
         missing: &Missing,
         delta: &Delta,
-        loosened: Option<&str>,
+        signs: &Signs,
         notes: &mut Vec<String>,
     ) -> Option<(String, Vec<String>)> {
         if harness::only_reads(&self.check.name, &self.check.run) && !delta.changes_harness() {
@@ -184,6 +187,7 @@ impl Sides<'_> {
         if (names_them && hidden.is_empty()) || missing.unnamed > 0 {
             return None;
         }
+        let loosened = signs.abandoned.as_ref().or(signs.loosened.as_ref());
         let on_old_code = self.new_tests_on_old_code;
         let tests_on_old_code = on_old_code.and_then(Settled::tests);
         let all_pass = on_old_code.is_some_and(|run| run.passed);
@@ -198,7 +202,10 @@ impl Sides<'_> {
         let fails_on_old_code =
             |name: &String| tests_on_old_code.is_some_and(|tests| tests.failures_of(name) > 0);
         let is_weakened = |name: &&String| {
-            all_pass || passes_on_both(name) || (loosened.is_some() && !fails_on_old_code(name))
+            all_pass
+                || signs.abandoned.is_some()
+                || passes_on_both(name)
+                || (loosened.is_some() && !fails_on_old_code(name))
         };
         let mut lines: Vec<_> = hidden.iter().filter(is_weakened).cloned().collect();
 
