@@ -1,18 +1,46 @@
 //! The rules of conduction. Everything here is pure: no IO, no clock and no randomness.
+//!
+//! A `Thread` is the fold of its `Event`s. `next` says what one thread needs, and `schedule` which of them may run.
 
 mod agent;
+mod asks;
+mod claims;
+mod event;
 mod fault;
+mod fold;
+pub mod gate;
 mod ids;
+mod master;
+mod next;
+mod obey;
+pub mod outline;
+mod question;
 mod reason;
 mod report;
+pub mod request;
+mod ruling;
+mod schedule;
 mod shipping;
+mod summary;
 pub mod text;
+mod thread;
 mod verdict;
+mod workflow;
 
 pub use agent::*;
+pub use event::*;
 pub use fault::*;
 pub use ids::*;
+pub use master::*;
+pub use next::*;
+pub use obey::overturning;
+pub use question::*;
 pub use reason::*;
 pub use report::*;
+pub use ruling::*;
+pub use schedule::*;
 pub use shipping::*;
+pub use summary::*;
+pub use thread::*;
 pub use verdict::*;
+pub use workflow::*;

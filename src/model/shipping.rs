@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::Commit;
+use super::{Commit, ThreadId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "lowercase")]
@@ -47,4 +47,6 @@ pub struct Landing {
     pub tip: Commit,
     /// The commit that brings this thread in: its merge, or its squash.
     pub commit: Commit,
+    /// Every thread in `tip`. After a crash it is pushed again only if all of them still intend it.
+    pub threads: Vec<ThreadId>,
 }

@@ -1,0 +1,145 @@
+//! What stands between a verified commit and its landing. No workflow, flag or agent changes these rules.
+
+use super::*;
+
+/// All that must be fixed in the commit. The verification's own objections come first.
+pub fn objections(thread: &Thread, verification: &Verification) -> Vec<Objection> {
+    if verification.stat.files == 0 {
+        return vec![Objection::new(
+            Reason::ArtifactMissing,
+            format!("nothing differs from {}", thread.target),
+        )];
+    }
+    let mut found = verification.objections.clone();
+    if thread.workflow().protected == OnProtected::Refuse {
+        let protected =
+            verification.concerns.iter().filter(|concern| concern.reason == Reason::PolicyViolation);
+        found.extend(protected.map(|concern| Objection {
+            output: concern.detail.clone(),
+            ..Objection::new(
+                concern.reason,
+                format!("it {}, which {} never may", concern.what, thread.workflow().tag()),
+            )
+        }));
+    }
+    if found.is_empty() {
+        // A verdict that does not uphold its claim never passes, whatever else was reported.
+        let unsettled = verification
+            .claims
+            .iter()
+            .filter(|result| matches!(result.verdict, Verdict::Failed | Verdict::NoVerdict));
+        found.extend(unsettled.map(|result| match result.verdict {
+            Verdict::Failed => about(result, Reason::ClaimsFailed, "is false"),
+            _ => about(result, Reason::VerifyNoVerdict, "has no verdict"),
+        }));
+    }
+    if !thread.leave.waived {
+        found.extend(missing_proof(thread, verification));
+    }
+    found
+}
+
+fn about(result: &ClaimResult, reason: Reason, what: &str) -> Objection {
+    let note = result.evidence.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
+    Objection {
+        reason,
+        what: format!("the claim \"{}\" {what}{note}", text::line(&result.claim.statement, 120)),
+        command: Some(result.claim.command.clone()),
+        output: result.evidence.excerpt.clone(),
+        log: result.evidence.log.clone(),
+    }
+}
+
+fn missing_proof(thread: &Thread, verification: &Verification) -> Vec<Objection> {
+    let results = &verification.claims;
+    let proves = |criterion: Option<usize>| {
+        criterion.is_some()
+            && results.iter().any(|other| other.claim.criterion == criterion && other.verdict.upholds())
+    };
+    // A frozen command cannot be corrected, so another claim may prove its criterion in its place.
+    let is_excused = |result: &ClaimResult| result.claim.frozen && proves(result.claim.criterion);
+    let empty = results.iter().filter(|result| result.verdict == Verdict::Empty && !is_excused(result));
+    let mut found: Vec<_> =
+        empty.map(|result| about(result, Reason::ClaimsEmpty, "proves nothing")).collect();
+
+    if let Some(goal) = &thread.goal {
+        let is_bound = |number| {
+            goal.dropped.contains(&number)
+                || thread.claims.iter().any(|claim| claim.criterion == Some(number))
+        };
+        let unbound = (1..).zip(&goal.criteria).filter(|(number, _)| !is_bound(*number));
+        found.extend(unbound.map(|(number, criterion)| {
+            let what =
+                format!("criterion {number}, \"{}\", has no claim", text::line(&criterion.statement, 120));
+            Objection::new(Reason::ClaimsEmpty, what)
+        }));
+    }
+
+    // A claim that is objected to for its own sake may yet prove the change.
+    let may_prove = |result: &ClaimResult| match result.verdict {
+        Verdict::Proven => true,
+        Verdict::Holds => false,
+        Verdict::Empty if is_excused(result) => false,
+        _ => !result.claim.invariant,
+    };
+    let lacking = match thread.kind() {
+        Kind::Preserve => {
+            let ran = |check: &CheckResult| check.verdict != CheckVerdict::Skipped;
+            (results.is_empty() && !verification.checks.iter().any(ran))
+                .then_some("no check or claim shows that behaviour is preserved")
+        }
+        _ if results.is_empty() => Some("no claim proves the change"),
+        _ => (!results.iter().any(may_prove))
+            .then_some("every claim holds without the change too, so none proves it"),
+    };
+    found.extend(lacking.map(|what| Objection::new(Reason::ClaimsEmpty, what)));
+    found
+}
+
+/// The review's findings at or above the threshold.
+pub fn rejections(thread: &Thread, threshold: Severity) -> Vec<Objection> {
+    let serious = thread.findings.iter().filter(|finding| finding.severity >= threshold);
+    serious.map(|finding| Objection::new(Reason::ReviewRejected, finding.to_string())).collect()
+}
+
+/// What the owner has yet to accept.
+pub fn open_concerns<'a>(
+    thread: &Thread,
+    verification: &'a Verification,
+    standing: &Standing,
+) -> Vec<&'a Concern> {
+    verification.concerns.iter().filter(|concern| !thread.has_accepted(concern, standing)).collect()
+}
+
+/// Objections as one refusal, led by the first.
+pub fn refusal(thread: &Thread, objections: &[Objection]) -> Option<Fault> {
+    let (first, rest) = objections.split_first()?;
+    let name = thread.name();
+    let more = if rest.is_empty() { String::new() } else { format!(", and {} more", rest.len()) };
+    let next = match first.reason {
+        Reason::ArtifactMissing => {
+            format!("commit the change in its workspace: cd \"$(ork thread path {name})\"")
+        }
+        Reason::ClaimsEmpty => format!(
+            "add a claim that fails without the change (ork claims add), or accept it unproven: ork claims waive {name}"
+        ),
+        _ => format!("fix it in the workspace and commit, or hand it to the agent: ork retry run {name}"),
+    };
+    Some(
+        Fault::new(first.reason, format!("{}{more}", text::line(&first.what, 300)))
+            .next(next)
+            .detail(describe(objections)),
+    )
+}
+
+/// Objections with their commands and output, for a person or an agent.
+pub fn describe(objections: &[Objection]) -> String {
+    let mut lines = Vec::new();
+    for objection in objections {
+        lines.push(format!("- {}: {}", objection.reason, objection.what));
+        lines.extend(objection.command.iter().map(|command| format!("    $ {command}")));
+        lines.extend(objection.output.lines().map(|line| format!("    {line}")));
+        lines.extend(objection.log.iter().map(|log| format!("    whole log: {}", log.display())));
+    }
+    lines.join("\n")
+}

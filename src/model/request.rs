@@ -1,0 +1,80 @@
+//! Reads what the owner typed: its mode tag, its title and a name for the thread.
+
+use super::text;
+
+pub const REQUEST_BYTE_LIMIT: usize = 256 * 1024;
+const TITLE_LIMIT: usize = 72;
+const NAME_LIMIT: usize = 32;
+const FILLER: [&str; 12] = ["a", "an", "the", "to", "of", "for", "in", "on", "and", "with", "that", "please"];
+
+/// Which of `modes` a word tags, whatever its letter case and the punctuation around it.
+fn tagged<'a>(word: &str, modes: &[&'a str]) -> Option<&'a str> {
+    let name = word.trim_start_matches(['(', '[']).strip_prefix('#')?;
+    let name = name.trim_end_matches(['.', ',', ';', ':', '!', '?', ')', ']']);
+    modes.iter().copied().find(|mode| mode.eq_ignore_ascii_case(name))
+}
+
+/// The words outside code blocks, code spans and quoted lines.
+fn own_words(request: &str) -> impl Iterator<Item = &str> {
+    let mut fenced = false;
+    let prose = request.lines().filter(move |line| {
+        let line = line.trim_start();
+        let is_fence = (line.starts_with("```") && !line[3..].contains("```")) || line.starts_with("~~~");
+        fenced ^= is_fence;
+        !fenced && !is_fence && !line.starts_with('>')
+    });
+    prose.flat_map(|line| line.split('`').step_by(2)).flat_map(str::split_whitespace)
+}
+
+/// The first mode tag in typed text.
+pub fn mode_tag<'a>(request: &str, modes: &[&'a str]) -> Option<&'a str> {
+    own_words(request).find_map(|word| tagged(word, modes))
+}
+
+/// The request's first line with words in it, without tags or a heading mark.
+pub fn title(request: &str, modes: &[&str]) -> String {
+    let without_tags = |line: &str| {
+        let is_mark = |word: &str| word.chars().all(|c| c == '#');
+        let words = line.split_whitespace().filter(|word| tagged(word, modes).is_none() && !is_mark(word));
+        text::line(&words.collect::<Vec<_>>().join(" "), TITLE_LIMIT)
+    };
+    request.lines().map(without_tags).find(|title| !title.is_empty()).unwrap_or_default()
+}
+
+/// A short name that is safe in a branch, a path and a shell.
+pub fn slug(title: &str) -> String {
+    let ascii = deunicode::deunicode_with_tofu(title, " ").to_ascii_lowercase().replace('\'', "");
+    let words = ascii.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut name = String::new();
+    for word in words.filter(|word| !FILLER.contains(word)).take(4) {
+        if !name.is_empty() && name.len() + word.len() >= NAME_LIMIT {
+            break;
+        }
+        name.push_str(if name.is_empty() { "" } else { "-" });
+        name.push_str(&word[..word.len().min(NAME_LIMIT)]);
+    }
+    if name.is_empty() { "thread".to_owned() } else { name }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MODES: &[&str] = &["classic", "auto", "fast"];
+
+    #[test]
+    fn the_first_typed_tag_wins() {
+        assert_eq!(mode_tag("fix #123 #AUTO, not #fast", MODES), Some("auto"));
+        assert_eq!(mode_tag("see `#auto`\n```\n#auto\n```\n> #auto\n(#Fast)", MODES), Some("fast"));
+        assert_eq!(mode_tag("page#auto and #automatic", MODES), None);
+    }
+
+    #[test]
+    fn any_title_gives_a_safe_name() {
+        assert_eq!(title("\n## Add the export #auto\nmore", MODES), "Add the export");
+        assert_eq!(slug("add an exclamation mark to greet"), "add-exclamation-mark-greet");
+        assert_eq!(slug("--Correção; $(rm) ../x.lock"), "correcao-rm-x-lock");
+        assert_eq!(slug("?!"), "thread");
+        assert_eq!(slug(&"x".repeat(99)).len(), NAME_LIMIT);
+    }
+}
