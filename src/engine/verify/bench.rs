@@ -32,8 +32,11 @@ pub struct Bench<'a> {
     conditions: Digest,
     lease: fn(&Context, &Manifest, &str) -> Result<Lease>,
     tree: Option<Lease>,
-    /// The commit that must really run. While there is one, no earlier failure is believed either.
+    /// The commit that must really run.
     fresh: Option<Commit>,
+    /// An earlier failure may have been the machine's, and is run again.
+    doubts_failures: bool,
+    /// What ran on this bench.
     known: HashMap<Digest, Vec<Run>>,
 }
 
@@ -52,6 +55,7 @@ impl<'a> Bench<'a> {
             conditions,
             lease: trees::proving,
             tree: None,
+            doubts_failures: fresh.is_some(),
             fresh,
             known: HashMap::new(),
         })
@@ -63,6 +67,10 @@ impl<'a> Bench<'a> {
 
     pub fn in_tree(self, tree: Lease) -> Self {
         Self { tree: Some(tree), ..self }
+    }
+
+    pub fn doubt_failures(&mut self) {
+        self.doubts_failures = true;
     }
 
     pub fn checks(&mut self, commit: &Commit, checks: &[&Check], tries: Tries) -> Result<Vec<Settled>> {
@@ -120,12 +128,7 @@ impl<'a> Bench<'a> {
         if let Some(runs) = self.known.get(&key) {
             return Ok(runs.clone());
         }
-        let runs = match self.believed(job, &key) {
-            Some(runs) => runs,
-            None => self.run_once(job, &key)?,
-        };
-        self.known.insert(key, runs.clone());
-        Ok(runs)
+        self.believed(job, &key).map_or_else(|| self.run_once(job, &key), Ok)
     }
 
     fn run_once(&mut self, job: &Job, key: &Digest) -> Result<Vec<Run>> {
@@ -140,6 +143,7 @@ impl<'a> Bench<'a> {
         let runs = self.run_anew(job)?;
         let kept = if runs.iter().all(is_lasting) { to_json(&runs) } else { String::new() };
         file.set_len(0).and_then(|()| file.write_all(kept.as_bytes())).doing("write a result")?;
+        self.known.insert(key.clone(), runs.clone());
         Ok(runs)
     }
 
@@ -178,7 +182,8 @@ impl<'a> Bench<'a> {
 
     fn believed(&self, job: &Job, key: &Digest) -> Option<Vec<Run>> {
         self.recall(key).filter(|runs| {
-            self.fresh.as_ref().is_none_or(|fresh| *fresh != job.commit && runs.iter().all(Run::passed))
+            self.fresh.as_ref() != Some(&job.commit)
+                && (!self.doubts_failures || runs.iter().all(Run::passed))
         })
     }
 }

@@ -219,7 +219,8 @@ impl<'a> Delta<'a> {
             // A marker, a note or a script of the claim's own must not be all that the claim detects.
             let could_be_marker = file.is(ChangeStatus::Added) || (is_prose(path) && !is_prose(subject));
             let is_recipe = harness::is_recipe(path);
-            let judges = file.role == Role::Script && !is_recipe;
+            let is_a_check = self.manifest.verify.iter().any(|check| check.run == claim.command);
+            let judges = file.role == Role::Script && !is_recipe && (path != subject || is_a_check);
             let serves = if is_recipe {
                 harness::is_recipe_of(&claim.command, path)
             } else {

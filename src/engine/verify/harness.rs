@@ -1,6 +1,6 @@
 //! The files that decide what a check does: its scripts, and the settings of its runners and linters.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, path::Path};
 
 use super::shell::{self, file_name};
 use crate::model::Result;
@@ -134,7 +134,12 @@ impl Harness {
 
     /// A script or a recipe that a check runs.
     pub fn runs(&self, path: &str) -> bool {
-        self.scripts.contains(path) || is_recipe_of(&self.text, path)
+        // A command may have changed folder before it names the script.
+        let is_named =
+            || shell::mentions(&self.text).any(|word| word.contains('.') && Path::new(path).ends_with(word));
+        self.scripts.contains(path)
+            || is_recipe_of(&self.text, path)
+            || (sounds_like_a_check(path) && is_named())
     }
 
     pub fn is_setting(path: &str) -> bool {

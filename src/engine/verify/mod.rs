@@ -19,11 +19,13 @@ mod results;
 mod secrets;
 mod shell;
 mod tampering;
+mod threads;
 mod unfit;
 
 pub use job::{Ending, Job, Run, Step};
 pub use queue::{Standing, batch};
 pub use results::Tests;
+pub use threads::{baseline, merged, thread, warm};
 
 use std::path::PathBuf;
 

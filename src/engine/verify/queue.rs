@@ -39,14 +39,22 @@ pub fn batch(
 ) -> Result<Standing> {
     let Some(first) = subjects.first() else { return Ok(Standing::default()) };
     let mut bench = Bench::of_queue(context, manifest, &first.target)?;
-    let Findings { objections, mut concerns, .. } = match judge(&mut bench, tip, merged, subjects) {
-        Err(fault) => {
-            Findings { objections: vec![setup_objection(&mut bench, tip, fault)?], ..Findings::default() }
-        }
-        Ok(findings) => findings,
+    let standing = |bench: &mut Bench| -> Result<Standing> {
+        let (objections, mut concerns) = match judge(bench, tip, merged, subjects) {
+            Err(fault) => (vec![setup_objection(bench, tip, fault)?], Vec::new()),
+            Ok(findings) => (findings.objections, findings.concerns),
+        };
+        concerns.retain(|concern| !accepted(&concern.key));
+        Ok(Standing { objections, concerns })
     };
-    concerns.retain(|concern| !accepted(&concern.key));
-    Ok(Standing { objections, concerns })
+    match standing(&mut bench)? {
+        clear if clear.is_clear() => Ok(clear),
+        // Nothing is turned away for a failure that is only remembered. What just ran is not run again.
+        _ => {
+            bench.doubt_failures();
+            standing(&mut bench)
+        }
+    }
 }
 
 fn judge(bench: &mut Bench, tip: &Commit, merged: &Commit, subjects: &[Subject]) -> Result<Findings> {

@@ -11,6 +11,7 @@ use super::{
     delta::{Delta, Signs},
     harness, listed,
     results::{Tests, last_part},
+    secrets,
 };
 use crate::{
     config::Check,
@@ -38,7 +39,7 @@ pub fn examine(
     if !findings.concerns.is_empty() {
         findings = examine_with(Tries::Two, bench, delta, checks, base, head)?;
     }
-    let disarmed = delta.disarmed();
+    let disarmed: Vec<_> = delta.disarmed().iter().map(|line| quoted(line)).collect();
     if findings.concerns.is_empty() && !disarmed.is_empty() {
         findings.concerns.push(concern(bench, delta, "keeps a check from failing".into(), &disarmed)?);
     }
@@ -63,9 +64,15 @@ fn examine_with(
         None
     };
     let lacks_tests = base.iter().zip(head).any(|(base, head)| Missing::between(base, head).count() > 0);
-    let signs = if is_stricter || lacks_tests { delta.signs()? } else { Signs::default() };
+    let signs = if is_rewritten || lacks_tests { delta.signs()? } else { Signs::default() };
 
     let mut findings = Findings::default();
+    if let Some(line) = signs.loosened.as_ref().filter(|_| !is_stricter) {
+        findings.notes.push(format!(
+            "The tests ask less than they did, though they hide no failure. See: {}",
+            quoted(line)
+        ));
+    }
     for (index, ((check, base), head)) in checks.iter().zip(base).zip(head).enumerate() {
         let sides = Sides {
             check,
@@ -87,6 +94,10 @@ fn examine_with(
         }
     }
     Ok(findings)
+}
+
+fn quoted(line: &str) -> String {
+    text::line(&secrets::redact(line), 160)
 }
 
 /// Accepting it holds only while the rewritten files stay as they are.
@@ -223,7 +234,7 @@ impl Sides<'_> {
             return None;
         };
         lines.extend(delta.rewritten_paths().iter().map(|path| format!("edited: {path}")));
-        lines.extend(loosened.map(|line| format!("see: {}", text::line(&super::secrets::redact(line), 160))));
+        lines.extend(loosened.map(|line| format!("see: {}", quoted(line))));
         Some((what, lines))
     }
 }

@@ -125,3 +125,29 @@ fn a_report_counts_only_if_this_run_wrote_it() {
         bed.verify(&feature(&bed, "a"), false).checks.iter().map(|check| check.passed).collect();
     assert_eq!(passed, [Some(1), None, None]);
 }
+
+#[test]
+fn the_queue_turns_nothing_away_for_a_failure_that_it_only_remembers() {
+    let bed = counted();
+    let subjects = [bed.subject("echo >a", &[r#"echo >>"$COUNTS/claim"; test -f "$COUNTS/server""#])];
+    assert!(!merge(&bed, &subjects).is_clear());
+    assert_eq!(bed.take_count("claim"), 2);
+    bed.sh(r#": >"$COUNTS/server""#);
+    assert!(merge(&bed, &subjects).is_clear());
+}
+
+#[test]
+fn odd_files_and_odd_commands_are_verified_like_any_other() {
+    let checks = r#"verify: {test: 'sh check.sh # tests//a ./test/. ../ci.sh /ci/ -test'}"#;
+    let bed = Bed::new(checks, &format!("{}\necho >tests/folder; echo >tests/gone.rs", Project::Tap.files()));
+    let work = r#"rm tests/folder tests/gone.rs; mkdir tests/folder; printf '\377\0' >tests/folder/blob
+        echo true >'tests/-a "b" é.sh'; ln -s nowhere tests/link; chmod +x tests/add.sh; echo '{' >package.json
+        printf '#[test] fn a() { "' >cut.rs"#;
+    let mut subject = bed.subject(work, &["test -f cut.rs"; 4]);
+    for (claim, file) in subject.claims.iter_mut().zip(["/etc/../x", "tests/", ".", "../a\0"]) {
+        claim.file = file.into();
+    }
+    let found = bed.verify(&subject, false);
+    assert_eq!((&found.objections, &found.concerns, found.checks[0].passed), (&vec![], &vec![], Some(3)));
+    assert!(found.claims.iter().all(|claim| claim.verdict == Verdict::Proven), "{found:?}");
+}
