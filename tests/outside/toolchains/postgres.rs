@@ -2,12 +2,9 @@
 
 use std::net::TcpStream;
 
-use ork::{
-    engine::trees::{Access, Site, Start, Workspace},
-    model::ThreadId,
-};
+use ork::engine::trees::{Access, Site};
 
-use super::{Sample, attempt, run};
+use super::{attempt, project, run};
 
 /// The script of docs/workspaces.md. PostgreSQL refuses root, so root runs it in a user namespace.
 const PROJECT: &str = r#"
@@ -37,13 +34,9 @@ fn is_migrated(site: &Site) -> bool {
 
 #[test]
 fn a_migration_stays_in_its_own_tree_and_its_own_proof() {
-    let sample = Sample::new(PROJECT);
-    let (ctx, manifest, main) = (sample.ctx(), sample.manifest(), sample.main());
-    let enter = |name: &str| {
-        let start = Start { branch: name, commit: &main, uncommitted: None };
-        let workspace = Workspace::prepare(&ctx, &manifest, &ThreadId::new(name), start).unwrap();
-        workspace.enter(&ctx, &manifest, "main", Access::Write).unwrap()
-    };
+    let sample = project(PROJECT);
+    let main = sample.main();
+    let enter = |name| sample.enter(&sample.workspace(name), Access::Write);
     let (first, second, mut lease) = (enter("first"), enter("second"), sample.lease());
     run(&first, MIGRATE);
     assert!(is_migrated(&first) && !is_migrated(&second));

@@ -2,12 +2,12 @@
 
 use ork::model::Commit;
 
-use super::{Sample, attempt, run};
+use super::{Yard, attempt, project, run};
 
-const MARK_PACKAGES: &str = "ls -di node_modules/* .venv/pyvenv.cfg 2>/dev/null; ls -l --full-time node_modules/.bin .venv/pyvenv.cfg 2>/dev/null; true";
+const MARK_PACKAGES: &str = "ls -l --full-time node_modules/.bin .venv/pyvenv.cfg 2>/dev/null || true";
 
 /// Runs the checks that `ork init` wrote on main and on a broken commit in turn, in one tree.
-fn alternate(sample: &Sample, broken: &Commit, rounds: usize) {
+fn alternate(sample: &Yard, broken: &Commit, rounds: usize) {
     let checks: Vec<String> =
         sample.manifest().verify.into_iter().map(|check| format!("({})", check.run)).collect();
     let (checks, main, mut lease) = (checks.join(" && "), sample.main(), sample.lease());
@@ -21,13 +21,13 @@ fn alternate(sample: &Sample, broken: &Commit, rounds: usize) {
 }
 
 /// An edit of the same size.
-fn break_greeting(sample: &Sample, file: &str) -> Commit {
+fn break_greeting(sample: &Yard, file: &str) -> Commit {
     sample.commit(&format!("sed 's/hello x/jello x/' {file} >edited; mv edited {file}"))
 }
 
 #[test]
 fn cargo_rebuilds_the_project_but_not_its_dependencies() {
-    let sample = Sample::new(include_str!("cargo.sh"));
+    let sample = project(include_str!("cargo.sh"));
     alternate(&sample, &break_greeting(&sample, "src/lib.rs"), 2);
     let mut lease = sample.lease();
     let with_program = sample.commit("echo 'fn main() {}' >src/main.rs");
@@ -42,23 +42,23 @@ fn cargo_rebuilds_the_project_but_not_its_dependencies() {
 
 #[test]
 fn python_runs_neither_old_bytecode_nor_the_owners_active_environment() {
-    let mut sample = Sample::new(include_str!("uv.sh"));
+    let mut sample = project(include_str!("uv.sh"));
     let broken = break_greeting(&sample, "src/greet/__init__.py");
-    let (venv, path) = (sample.root.join(".venv"), sample.env.get("PATH").unwrap().to_owned());
+    let (venv, path) = (sample.home.join("repo/.venv"), sample.env.get("PATH").unwrap().to_owned());
     sample.env.set("PATH", format!("{}/bin:{path}", venv.display())).set("VIRTUAL_ENV", &venv);
-    sample.env.set("PYTHONPATH", sample.root.join("src"));
+    sample.env.set("PYTHONPATH", sample.home.join("repo/src"));
     alternate(&sample, &broken, 5);
 }
 
 #[test]
 fn npm_installs_once() {
-    let sample = Sample::new(include_str!("npm.sh"));
+    let sample = project(include_str!("npm.sh"));
     alternate(&sample, &break_greeting(&sample, "greet.js"), 1);
 }
 
 #[test]
 fn pnpm_installs_once_and_links_nothing_to_the_owners_store() {
-    let sample = Sample::new(include_str!("pnpm.sh"));
+    let sample = project(include_str!("pnpm.sh"));
     alternate(&sample, &break_greeting(&sample, "packages/core/index.js"), 1);
     run(
         sample.lease().reset(&sample.main()).unwrap(),
@@ -73,7 +73,7 @@ fn pnpm_installs_once_and_links_nothing_to_the_owners_store() {
 
 #[test]
 fn go_replays_no_test_even_from_a_script() {
-    let sample = Sample::new(include_str!("go.sh"));
+    let sample = project(include_str!("go.sh"));
     alternate(&sample, &break_greeting(&sample, "greet.go"), 1);
     let output = run(sample.lease().reset(&sample.main()).unwrap(), "go test ./... && go test ./...");
     assert!(!output.contains("(cached)"), "{output}");
@@ -81,7 +81,7 @@ fn go_replays_no_test_even_from_a_script() {
 
 #[test]
 fn lfs_files_have_their_content_and_git_status_works() {
-    let sample = Sample::new("git lfs install; git lfs track '*.bin'; echo large >model.bin");
+    let sample = project("git lfs install; git lfs track '*.bin'; echo large >model.bin");
     assert!(sample.sh("git show main:model.bin").contains("git-lfs"));
     let mut lease = sample.lease();
     let site = lease.reset(&sample.main()).unwrap();
