@@ -8,7 +8,7 @@ use std::{
 use crate::{
     config::{Manifest, Settings, UserDirs},
     git::Repo,
-    model::{Result, ThreadId},
+    model::{Result, Thread, ThreadId},
     process::{Env, Keeper, Stop},
 };
 
@@ -57,6 +57,11 @@ impl Context {
     /// The repository, with git running in this step's environment.
     pub fn repo(&self) -> &Repo {
         &self.repo
+    }
+
+    /// The manifest that governs a thread, which is never the one on the thread's own branch.
+    pub fn manifest(&self, thread: &Thread) -> Result<Manifest> {
+        self.manifest_on(&thread.target, thread.charter.manifest.as_deref())
     }
 
     /// The manifest on a branch, else the pinned text, else the defaults.

@@ -10,7 +10,7 @@ use super::{
     scrub,
 };
 use crate::{
-    engine::trees::Context,
+    engine::Context,
     model::{Result, ThreadId},
     process::real_path,
 };

@@ -12,7 +12,7 @@ use std::{
 
 use super::scrub;
 use crate::{
-    engine::trees::Context,
+    engine::Context,
     model::{Doing, Result},
     process::Env,
 };

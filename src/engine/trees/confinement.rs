@@ -11,7 +11,7 @@ use super::{
     site::User,
 };
 use crate::{
-    engine::trees::Context,
+    engine::Context,
     model::{Fault, Result},
     process::{Sandbox, real_path, sandbox_support},
 };

@@ -10,7 +10,7 @@ use std::{
 use super::{attic, confinement, scrub::Contents};
 use crate::{
     config::Worktree,
-    engine::trees::Context,
+    engine::Context,
     model::{Digest, Doing, Result},
     process::real_path,
 };

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     config::Worktree,
-    engine::trees::Context,
+    engine::Context,
     model::Result,
     process::{Env, real_path},
 };

@@ -17,7 +17,7 @@ use super::{
     scrub,
 };
 use crate::{
-    engine::trees::Context,
+    engine::Context,
     model::{Result, ThreadId},
 };
 

@@ -6,8 +6,6 @@
 mod attic;
 mod caches;
 mod confinement;
-#[path = "../context.rs"]
-mod context;
 mod copies;
 mod environment;
 mod inventory;
@@ -21,7 +19,7 @@ mod setup;
 mod site;
 mod workspace;
 
-pub use context::{Context, Project};
+pub use super::{Context, Project};
 pub use inventory::{Listed, Use, gc, list};
 pub use proving::{Lease, proving, queue, try_proving};
 pub use site::Site;

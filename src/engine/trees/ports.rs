@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::lock::Lock;
 use crate::{
-    engine::trees::Context,
+    engine::Context,
     model::{Doing, Fault, Reason, Result},
 };
 

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     config::Manifest,
-    engine::trees::Context,
+    engine::Context,
     git::Tree,
     model::{Commit, Digest, Reason, Result},
 };

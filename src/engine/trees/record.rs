@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{lock::Lock, scrub, setup::Installed};
 use crate::{
-    engine::trees::Context,
+    engine::Context,
     model::{Digest, Doing, Fault, Result, ThreadId},
     process::real_path,
 };

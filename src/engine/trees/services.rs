@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     config::Manifest,
-    engine::trees::Context,
+    engine::Context,
     model::{Doing, Result},
     process::{End, Kept, Launch, Sandbox, Stop},
 };

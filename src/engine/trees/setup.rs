@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     config::Manifest,
-    engine::trees::Context,
+    engine::Context,
     git::Tree,
     model::{Commit, Digest, Fault, Reason, Result, text},
     process::End,

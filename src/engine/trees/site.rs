@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     config::Worktree,
-    engine::trees::Context,
+    engine::Context,
     model::{Digest, Doing, Fault, Reason, Result},
     process::{Env, Keeper, Launch, Sandbox, real_path},
 };

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     config::Manifest,
-    engine::trees::Context,
+    engine::Context,
     git::Tree,
     model::{Commit, Fault, Reason, Result, ThreadId},
     process::End,
