@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod agents;
+#[path = "../suite/support/mod.rs"]
+mod support;
 mod toolchains;
 
 use std::path::PathBuf;

@@ -24,13 +24,3 @@ fn claude(script: impl IntoIterator<Item = Reply>) -> (Bench, Model) {
     }
     (bench, model)
 }
-
-/// Waits for something that another process does.
-#[track_caller]
-fn until(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(60);
-    while !holds() {
-        assert!(std::time::Instant::now() < deadline, "gave up waiting until {what}");
-        std::thread::sleep(std::time::Duration::from_millis(20));
-    }
-}

@@ -14,7 +14,8 @@ use ork::{
 };
 use serde_json::{Value, json};
 
-use super::{bench::Bench, claude, failures::quota_spent, model::*, until};
+use super::{bench::Bench, claude, failures::quota_spent, model::*};
+use crate::support::eventually;
 
 /// An agent program that speaks JSON lines. Dropping it kills it.
 struct Stranger {
@@ -70,7 +71,7 @@ impl Stranger {
 #[track_caller]
 fn sees(bench: &Bench, state: State, evidence: &str) -> Sighting {
     let mut seen = Vec::new();
-    until(&format!("the radar shows {state}: {evidence}"), || {
+    eventually(&format!("the radar shows {state}: {evidence}"), || {
         seen = radar::scan(&bench.env, Utc::now());
         matches!(&seen[..], [one] if one.state == state && one.evidence.contains(evidence))
     });
@@ -93,7 +94,7 @@ fn a_session_works_then_goes_stale_when_silent_or_killed() {
         let (bench, model) = claude([silence()]);
         assert_eq!(states_after(&bench, 0), []);
         let stranger = start(&bench, &model);
-        until("the model is called", || !model.requests().is_empty());
+        eventually("the model is called", || !model.requests().is_empty());
         assert_eq!(sees(&bench, State::Working, "in a turn").program, program);
         assert_eq!(states_after(&bench, 1), [State::Stale]);
         drop(stranger);
@@ -107,7 +108,7 @@ fn a_finished_turn_waits_for_a_person_until_the_program_quits() {
     for (_, start) in PROGRAMS {
         let (bench, model) = claude([text("Finished")]);
         let stranger = start(&bench, &model);
-        until("the model is called", || !model.requests().is_empty());
+        eventually("the model is called", || !model.requests().is_empty());
         sees(&bench, State::Waiting, "at its prompt");
         assert_eq!(states_after(&bench, 25), [State::Stale]);
         stranger.quit();

@@ -14,6 +14,7 @@ use super::{
     claude,
     model::*,
 };
+use crate::support::eventually;
 
 #[test]
 fn it_works_reports_and_tells_what_it_used() {
@@ -201,7 +202,7 @@ fn the_owners_message_reaches_it_at_work_and_voids_an_earlier_report() {
         let log = bench.stream_log();
         let steer = move || {
             steering.say(7, "Use tabs");
-            super::until("the message is queued", || {
+            eventually("the message is queued", || {
                 fs::read_to_string(&log).unwrap().matches("\"queued\"").count() > 1
             });
         };
@@ -219,7 +220,7 @@ fn a_stop_ends_its_commands_and_the_session_can_go_on() {
     let pid = bench.workspace.join("pid");
     let (stop, started) = (bench.stop.clone(), pid.clone());
     std::thread::spawn(move || {
-        super::until("the command runs", || started.exists());
+        eventually("the command runs", || started.exists());
         stop.stop();
     });
     let ran = bench.run("The first prompt");
@@ -254,7 +255,7 @@ fn a_person_can_take_the_session_over_and_hand_it_back() {
     std::thread::spawn(move || std::io::copy(&mut screen, &mut std::io::sink()));
     let transcripts =
         || walkdir::WalkDir::new(bench.root.join("home/.claude/projects")).into_iter().flatten();
-    super::until("Claude has answered in its own interface", || {
+    eventually("Claude has answered in its own interface", || {
         transcripts()
             .any(|file| fs::read_to_string(file.path()).is_ok_and(|text| text.contains("Hello, owner")))
     });
