@@ -128,6 +128,12 @@ pub fn sandbox(
     Ok(Some(sandbox))
 }
 
+/// The folder that holds the project's trees, if the user's settings allow any to be used.
+pub fn folder(ctx: &Context) -> Result<PathBuf> {
+    let home = Home::of(ctx)?;
+    refuse_unsafe_grants(ctx, &home).map(|()| home.path().to_owned())
+}
+
 fn refuse_unsafe_grants(ctx: &Context, home: &Home) -> Result<()> {
     let settings = &ctx.settings.confinement;
     let own = orks_own(ctx);

@@ -20,6 +20,7 @@ mod site;
 mod workspace;
 
 pub use super::{Context, Project};
+pub use confinement::folder;
 pub use inventory::{Listed, Use, gc, list};
 pub use proving::{Lease, proving, queue, try_proving};
 pub use site::Site;
