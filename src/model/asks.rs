@@ -239,7 +239,7 @@ pub fn consent(thread: &Thread, extras: &Extras) -> Ask {
         option("Leave them out", "agents work without them", trust(false)),
     ];
     let sentence = format!(
-        "May agents run the hooks and servers that {} sets up? They run unconfined, as you.",
+        "May an agent run the hooks and servers that {} sets up? They run confined, like its commands.",
         thread.target
     );
     let draft = Draft {

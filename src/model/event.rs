@@ -22,6 +22,8 @@ pub struct Charter {
     pub adopted: bool,
     /// The commit that the workspace starts at.
     pub start: Commit,
+    /// A snapshot of the owner's uncommitted changes, to lay over the start.
+    pub changes: Option<Commit>,
     pub target: String,
     /// The text of the owner's uncommitted manifest, which serves while the target has none.
     pub manifest: Option<String>,

@@ -21,7 +21,7 @@ impl Thread {
             reservation: None,
             target: charter.target.clone(),
             workspace: None,
-            saved: None,
+            saved: charter.changes.clone(),
             head: charter.start.clone(),
             stat: DiffStat::default(),
             goal: None,

@@ -1,0 +1,43 @@
+//! What belongs to the user and not to one project: the known projects, and a few small records.
+
+use std::path::{Path, PathBuf};
+
+use rusqlite::{Connection, OptionalExtension};
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::from_json;
+use crate::model::{Result, to_json};
+
+const SCHEMA: &[&str] = &["CREATE TABLE projects (root TEXT PRIMARY KEY) STRICT;
+    CREATE TABLE records (key TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;"];
+
+pub struct UserStore(Connection);
+
+impl UserStore {
+    /// Opens the store in the user's state folder.
+    pub fn open(state: &Path) -> Result<Self> {
+        super::open(&state.join("user.db"), SCHEMA).map(Self)
+    }
+
+    pub fn remember_project(&self, root: &Path) -> Result<()> {
+        self.0.execute("INSERT OR IGNORE INTO projects VALUES (?)", [root.to_string_lossy()])?;
+        Ok(())
+    }
+
+    /// Every project in which the user has opened a thread. Some may be gone.
+    pub fn projects(&self) -> Result<Vec<PathBuf>> {
+        let mut query = self.0.prepare("SELECT root FROM projects ORDER BY root")?;
+        query.query_and_then([], |row| Ok(row.get::<_, String>(0)?.into()))?.collect()
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        let found =
+            self.0.query_row("SELECT value FROM records WHERE key = ?", [key], |row| row.get::<_, String>(0));
+        found.optional()?.map(|text| from_json(&text)).transpose()
+    }
+
+    pub fn set(&self, key: &str, value: &impl Serialize) -> Result<()> {
+        self.0.execute("REPLACE INTO records VALUES (?, ?)", [key, &to_json(value)])?;
+        Ok(())
+    }
+}
