@@ -112,10 +112,7 @@ impl Repo {
     /// Pushes a commit, never by force. Success is only the remote's word: `remote_tip` is the proof.
     pub fn push(&self, upstream: &Upstream, commit: &Commit) -> Result<()> {
         let remote = &upstream.remote;
-        // This is the work of LFS's pre-push hook, which cannot do it confined.
-        if self.common_dir().join("lfs/objects").is_dir() {
-            reached(remote, self.network(&["lfs", "push", remote, commit.as_str()]))?;
-        }
+        self.upload_large_files(remote, commit)?;
         let output = self
             .network(&["push", "--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"])
             .args(["--", remote, &format!("{commit}:{}", upstream.full_name())])
@@ -132,6 +129,16 @@ impl Repo {
         Err(Fault::new(Reason::PushRefused, message)
             .detail(text::plain(&output.stderr))
             .next("if the branch is protected, set `ship: branch` in orkastery.yaml"))
+    }
+
+    /// The work of LFS's pre-push hook, which has no credentials when it is confined.
+    fn upload_large_files(&self, remote: &str, commit: &Commit) -> Result<()> {
+        if !self.common_dir().join("lfs/objects").is_dir() && self.local_setting("lfs.storage")?.is_none() {
+            return Ok(());
+        }
+        let output = self.network(&["lfs", "push", remote, commit.as_str()]).output()?;
+        let is_uninstalled = output.stderr.contains("is not a git command");
+        if output.succeeded() || is_uninstalled { Ok(()) } else { Err(unreachable(remote, &output)) }
     }
 
     fn network(&self, args: &[&str]) -> Git<'_> {

@@ -80,11 +80,11 @@ fn a_snapshot_touches_nothing_and_can_be_laid_in_another_tree() {
 fn commits_are_signed_or_not_made() {
     let lab = Lab::new();
     let tree = lab.workspace("w");
-    lab.hook(
+    lab.script(
         "../signer",
         "cat > /dev/null; echo >&2; echo '[GNUPG:] SIG_CREATED ' >&2; echo 'made-up signature'",
     );
-    lab.sh("git config commit.gpgSign true; git config gpg.program \"$HOME/signer\"");
+    lab.sh("git config commit.gpgSign true; git config gpg.program \"$WORLD/signer\"");
     let commit = lab.work(&tree, "echo 1 > new").unwrap().unwrap();
     assert!(lab.sh(&format!("git cat-file -p {commit}")).contains("gpgsig made-up signature"));
 

@@ -12,21 +12,21 @@ fn a_repository_is_found_from_a_subfolder_a_linked_worktree_and_a_bare_clone() {
     let lab = Lab::new();
     lab.sh("mkdir -p x/y; git worktree add -q ../linked; git clone -q --bare . ../bare.git");
     for (folder, current) in [("repo/x/y", "repo"), ("linked", "linked")] {
-        let repo = Repo::discover(&lab.home.join(folder), &lab.env).unwrap();
+        let repo = Repo::discover(&lab.world.root.join(folder), &lab.world.env).unwrap();
         assert_eq!(repo.common_dir(), lab.root().join(".git"));
-        assert_eq!(git::common_dir(&lab.home.join(folder)).unwrap(), repo.common_dir());
+        assert_eq!(git::common_dir(&lab.world.root.join(folder)).unwrap(), repo.common_dir());
         assert_eq!(repo.root().unwrap(), lab.root());
-        assert_eq!(repo.current().unwrap().root(), lab.home.join(current));
+        assert_eq!(repo.current().unwrap().root(), lab.world.root.join(current));
     }
-    let bare = Repo::discover(&lab.home.join("bare.git"), &lab.env).unwrap();
+    let bare = Repo::discover(&lab.world.root.join("bare.git"), &lab.world.env).unwrap();
     assert_eq!((bare.root(), bare.default_branch().unwrap().as_str()), (None, "main"));
     assert!(bare.checkout_of("main").unwrap().is_none());
 }
 
 #[test]
 fn a_checkout_with_a_separate_git_directory_is_found() {
-    let lab = Lab::made_with("--separate-git-dir elsewhere.git");
-    assert_eq!(lab.repo().common_dir(), lab.home.join("elsewhere.git"));
+    let lab = Lab::made_with("--separate-git-dir ../elsewhere.git");
+    assert_eq!(lab.repo().common_dir(), lab.world.root.join("elsewhere.git"));
     assert_eq!(lab.repo().checkout_of("main").unwrap().unwrap().root(), lab.root());
 }
 
@@ -34,14 +34,14 @@ fn a_checkout_with_a_separate_git_directory_is_found() {
 fn what_is_missing_is_named_with_the_next_step() {
     let lab = Lab::new();
     lab.repo().require_identity().unwrap();
-    let none = Repo::discover(&lab.home, &lab.env).unwrap_err();
+    let none = Repo::discover(&lab.world.root, &lab.world.env).unwrap_err();
     assert_eq!((none.reason, none.next.unwrap().ends_with("git init")), (Reason::ProjectMissing, true));
 
     lab.sh("git init -q ../empty; git config --global --unset user.email");
-    let empty = Repo::discover(&lab.home.join("empty"), &lab.env).unwrap();
+    let empty = Repo::discover(&lab.world.root.join("empty"), &lab.world.env).unwrap();
     assert_eq!(empty.default_branch().unwrap_err().message, "this repository has no commit yet");
     assert!(empty.require_identity().unwrap_err().next.unwrap().contains("user.email"));
-    empty.with_env(&lab.env.clone().with("EMAIL", "a@example.com")).require_identity().unwrap();
+    empty.with_env(&lab.world.env.clone().with("EMAIL", "a@example.com")).require_identity().unwrap();
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn the_default_branch_is_the_remotes_then_a_usual_name_then_the_current_one() {
     assert_eq!(lab.repo().default_branch().unwrap(), "main");
     lab.sh("git clone -q . ../clone; git -C ../clone switch -q main; git branch -qD main");
     assert_eq!(lab.repo().default_branch().unwrap(), "develop");
-    let clone = Repo::discover(&lab.home.join("clone"), &lab.env).unwrap();
+    let clone = Repo::discover(&lab.world.root.join("clone"), &lab.world.env).unwrap();
     assert_eq!(clone.default_branch().unwrap(), "develop");
 }
 
@@ -70,7 +70,8 @@ fn inherited_variables_do_not_point_git_elsewhere() {
     let tree = lab.workspace("w");
     let owners_index = lab.root().join(".git/index");
     let before = std::fs::read(&owners_index).unwrap();
-    let env = lab.env.clone().with("GIT_INDEX_FILE", &owners_index).with("GIT_OBJECT_DIRECTORY", "/nowhere");
+    let env =
+        lab.world.env.clone().with("GIT_INDEX_FILE", &owners_index).with("GIT_OBJECT_DIRECTORY", "/nowhere");
     let tree = lab.repo().with_env(&env).tree(tree.root()).unwrap();
     assert!(lab.work(&tree, "echo new > new").unwrap().is_some());
     assert_eq!(std::fs::read(&owners_index).unwrap(), before);
@@ -144,7 +145,7 @@ fn a_partial_clone_fetches_what_is_read() {
         lab.sh(&format!(
             "git clone -q --filter={filter} \"file://$PWD\" ../{name}; git -C ../{name} config extensions.partialClone origin"
         ));
-        let clone = Repo::discover(&lab.home.join(name), &lab.env).unwrap();
+        let clone = Repo::discover(&lab.world.root.join(name), &lab.world.env).unwrap();
         assert_eq!(clone.read(&lab.commit("HEAD~"), "d/f").unwrap().unwrap(), b"old\n");
         assert_eq!(clone.read(&lab.commit("HEAD~"), "d").unwrap(), None);
     }

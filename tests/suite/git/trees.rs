@@ -24,9 +24,9 @@ fn a_killed_add_is_cleared_away_and_the_owners_git_works_again() {
     lab.workspace("w");
     lab.sh("git worktree add -q ../unmounted; mv ../unmounted ../away
             mkdir ../half .git/worktrees/half; echo initializing > .git/worktrees/half/locked
-            echo \"$HOME/half/.git\" > .git/worktrees/half/gitdir; : > .git/worktrees/half/commondir
-            printf %s \"$HOME/half\" > .git/ork/adding-tree");
-    assert_ne!(lab.run(&lab.root(), "git branch").code, Some(0));
+            echo \"$WORLD/half/.git\" > .git/worktrees/half/gitdir; : > .git/worktrees/half/commondir
+            printf %s \"$WORLD/half\" > .git/ork/adding-tree");
+    assert_ne!(lab.shell(&lab.root(), "git branch").code, 0);
     lab.repo().recover_trees().unwrap();
     assert_eq!(lab.sh("git branch > /dev/null; ls .git/worktrees"), "unmounted\nw");
     lab.workspace("half");
@@ -51,11 +51,11 @@ fn a_tree_is_removed_whatever_it_holds_and_a_deleted_one_is_reported() {
 fn a_rewritten_git_file_runs_nothing_and_changes_nothing() {
     let lab = Lab::new();
     let tree = lab.workspace("w");
-    let plant = "git init -q ../fake; git -C ../fake config core.fsmonitor \"touch $HOME/ran #\"
-                 echo \"gitdir: $HOME/fake/.git\" > .git; echo new > new";
+    let plant = "git init -q ../fake; git -C ../fake config core.fsmonitor \"touch $WORLD/ran #\"
+                 echo \"gitdir: $WORLD/fake/.git\" > .git; echo new > new";
     let commit = lab.work(&lab.repo().tree(tree.root()).unwrap(), plant).unwrap().unwrap();
     assert_eq!(lab.commit("w"), commit);
-    assert!(!lab.home.join("ran").exists());
+    assert!(!lab.world.root.join("ran").exists());
     lab.sh_in(tree.root(), "git status; test -e ../ran");
 }
 
@@ -99,4 +99,23 @@ fn a_full_disk_is_named() {
     let lab = Lab::new();
     let full = lab.repo().git(["archive", "--output=/dev/full", "HEAD"]).run().unwrap_err();
     assert_eq!(full.reason, Reason::DiskFull);
+}
+
+#[test]
+fn only_the_submodules_that_the_owner_initialized_are_filled() {
+    let lab = Lab::new();
+    lab.sh("git clone -q . ../lib
+            for name in used unused; do git -c protocol.file.allow=always submodule -q add ../lib $name; done
+            save submodules; git submodule -q deinit unused");
+    let config = lab.sh("cat .git/config");
+    let tree = lab.workspace("w");
+    assert_eq!(lab.sh_in(tree.root(), "cat used/b; ls unused"), "b");
+    assert_eq!(lab.sh("cat .git/config"), config);
+    assert_eq!(lab.work(&tree, "echo edit > used/b").unwrap(), None);
+
+    lab.work(&tree, "touch own").unwrap().unwrap();
+    lab.sh("cd ../lib; echo newer > b; save newer; git -C ../repo/used pull -q; cd ../repo; save bump");
+    assert!(tree.merge(&lab.commit("main")).unwrap().is_empty());
+    let merged = lab.work(&tree, "grep -q newer used/b").unwrap().unwrap();
+    assert_eq!(lab.commit(&format!("{merged}:used")), lab.commit("main:used"));
 }

@@ -1,0 +1,153 @@
+//! One round of a target's merge queue: merge, judge, land what passed, and turn away what did not.
+
+use super::{
+    Shipment,
+    hooks::ShipHooks,
+    judge::bisect,
+    publish::{Delivery, Outcome},
+    route,
+    stack::{Base, Layer, Maker},
+};
+use crate::{
+    git::Upstream,
+    model::{Event, Fault, Landing, Reason, Result, ShipMode, Thread},
+};
+
+/// How often a batch is merged anew, in a row, because the target moved while it was being verified.
+const RACES: usize = 5;
+
+impl Shipment<'_> {
+    pub(super) fn run_queue(&self, mut threads: Vec<&Thread>, mode: ShipMode) -> Result<()> {
+        for _ in 0..RACES {
+            match self.round(&mut threads, mode) {
+                Ok(Outcome::Landed | Outcome::Left) => return Ok(()),
+                Ok(Outcome::TargetMoved) => {}
+                Err(fault) => return self.fail(&threads, &fault),
+            }
+        }
+        let message = format!("{} moved {RACES} times while the merge was being verified", self.target);
+        self.fail(&threads, &Fault::new(Reason::LeaseBusy, message))
+    }
+
+    /// Leaves in `threads` those that it was still trying to land.
+    fn round(&self, threads: &mut Vec<&Thread>, mode: ShipMode) -> Result<Outcome> {
+        let Some(first) = threads.first() else { return Ok(Outcome::Left) };
+        let manifest = self.ctx.manifest(first)?;
+        let settings = self.repo.settings()?;
+        let upstream = self.repo.upstream(self.target)?.filter(|_| mode == ShipMode::Push);
+        let base = self.base(upstream, settings.signs_commits())?;
+        *threads = self.on_route(threads)?;
+
+        let hooks = ShipHooks::new(self.ctx, &settings, &manifest);
+        let maker = Maker { manifest: &manifest, hooks: &hooks, sign: settings.signs_commits() };
+        let layers = self.stack(&base, threads, &maker)?;
+        *threads = layers.iter().map(|layer| layer.thread).collect();
+        fail::fail_point!("ship::merged");
+
+        let judgement = self.judge(&base, &layers, &hooks);
+        fail::fail_point!("ship::verified");
+        let (passed, rest) = layers.split_at(judgement.passed);
+        threads.truncate(passed.len());
+        if !passed.is_empty() {
+            if self.repo.require_tip(self.target)? != base.local {
+                return Ok(Outcome::TargetMoved);
+            }
+            if !self.has_way_clear(passed)? {
+                return Ok(Outcome::Left);
+            }
+            match self.deliver(&delivery(mode, self.target, &base, passed))? {
+                // The culprit was judged on top of the others, so it is blamed only once they have landed.
+                Outcome::Landed => {}
+                other => return Ok(other),
+            }
+        }
+        if let Some((layer, obstacle)) = rest.first().zip(judgement.culprit) {
+            self.turn_away(layer.thread, &layer.below, obstacle)?;
+        }
+        Ok(Outcome::Left)
+    }
+
+    /// Leaves out the threads whose route is no longer the one that was cleared.
+    pub(super) fn on_route<'t>(&self, threads: &[&'t Thread]) -> Result<Vec<&'t Thread>> {
+        let standing = self.ledger.standing()?;
+        let mut cleared = Vec::new();
+        for thread in threads {
+            let route = route(self.ctx, thread)?;
+            let may_go =
+                thread.ship_mode(&standing) != Some(ShipMode::Push) || thread.may_publish(&route.unpushed);
+            if may_go && (route.mode, &route.remote) == (thread.route.mode, &thread.route.remote) {
+                cleared.push(*thread);
+            } else {
+                self.record(&[thread], &Event::Routed(route))?;
+            }
+        }
+        Ok(cleared)
+    }
+
+    /// Looks at the owner's checkout before anything is pushed. Files in the way stop only the first
+    /// thread that would touch them, and the others go in the next batch.
+    fn has_way_clear(&self, layers: &[Layer]) -> Result<bool> {
+        let target = self.target;
+        if self.repo.is_being_rebased(target) {
+            return Err(Fault::new(Reason::TreeBlocked, format!("{target} is being rebased"))
+                .next("finish or abort the rebase"));
+        }
+        let Some(checkout) = self.repo.checkout_of(target)? else { return Ok(true) };
+        let judgement =
+            bisect(layers.len(), |count| checkout.require_way_clear(&layers[count - 1].top).err());
+        match judgement.culprit {
+            Some(fault) => self.fail(&[layers[judgement.passed].thread], &fault).map(|()| false),
+            None => Ok(true),
+        }
+    }
+
+    /// `ship: branch`. Nothing is merged, so the checks for shipping run on the thread's own commit.
+    pub(super) fn push_branch(&self, thread: &Thread) -> Result<()> {
+        let Some(remote) = self.on_route(&[thread])?.first().and_then(|thread| thread.route.remote.clone())
+        else {
+            return Ok(());
+        };
+        let branch = &thread.charter.branch;
+        let upstream = Upstream { remote: remote.clone(), branch: branch.clone() };
+        let (head, fork) = (&thread.head, self.repo.fork_point(&thread.head, self.target)?);
+        let base = Base {
+            remote: self.repo.remote_tip(&upstream)?,
+            upstream: Some(upstream),
+            local: head.clone(),
+            tip: fork.clone(),
+        };
+        if let Some(theirs) = &base.remote
+            && !self.repo.contains(head, theirs)?
+            && !self.repo.contains(theirs, head)?
+        {
+            return Err(Fault::new(
+                Reason::PushRefused,
+                format!("{remote}/{branch} has commits that the thread lacks"),
+            )
+            .next(format!("take them in, from its workspace: git pull {remote} {branch}")));
+        }
+        let manifest = self.ctx.manifest(thread)?;
+        let hooks = ShipHooks::new(self.ctx, &self.repo.settings()?, &manifest);
+        let layers = [Layer { thread, below: fork, top: head.clone(), commit: head.clone() }];
+        match self.judge(&base, &layers, &hooks).culprit {
+            Some(obstacle) => self.turn_away(thread, &base.tip, obstacle),
+            None => self.deliver(&delivery(ShipMode::Branch, branch, &base, &layers)).map(drop),
+        }
+    }
+}
+
+fn delivery<'t>(mode: ShipMode, branch: &str, base: &Base, layers: &[Layer<'t>]) -> Delivery<'t> {
+    let tip = layers.last().map_or(&base.tip, |layer| &layer.top);
+    let landing = |layer: &Layer| Landing {
+        mode,
+        remote: base.upstream.as_ref().map(|upstream| upstream.remote.clone()),
+        branch: branch.to_owned(),
+        tip: tip.clone(),
+        commit: layer.commit.clone(),
+        threads: layers.iter().map(|layer| layer.thread.id.clone()).collect(),
+    };
+    Delivery {
+        parcels: layers.iter().map(|layer| (layer.thread, landing(layer))).collect(),
+        seen: base.remote.clone(),
+    }
+}

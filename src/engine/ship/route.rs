@@ -1,0 +1,48 @@
+//! What shipping a thread would do.
+
+use crate::{
+    engine::Context,
+    git::{Repo, Upstream},
+    model::{Commit, CommitLine, Result, Route, ShipMode, Thread},
+};
+
+/// The newest are listed, so a commit that the owner has not seen is always among them.
+const MOST_LISTED: usize = 200;
+
+/// The remote is taken as it was last seen. The queue looks again before it pushes.
+pub fn route(ctx: &Context, thread: &Thread) -> Result<Route> {
+    let (repo, mode) = (ctx.repo(), ctx.manifest(thread)?.ship);
+    let Some(upstream) = repo.upstream(&thread.target)? else {
+        return Ok(Route { mode, ..Route::default() });
+    };
+    let unpushed = match mode {
+        None | Some(ShipMode::Push) => unpushed(repo, thread, &upstream)?,
+        Some(ShipMode::Branch | ShipMode::Local) => Vec::new(),
+    };
+    Ok(Route { mode, remote: Some(upstream.remote), unpushed })
+}
+
+/// The owner's commits on the local target, and those that the thread started from, that the remote lacks.
+fn unpushed(repo: &Repo, thread: &Thread, upstream: &Upstream) -> Result<Vec<CommitLine>> {
+    let local = repo.require_tip(&thread.target)?;
+    let on_remote = || -> Result<Vec<Commit>> {
+        let refs = repo.refs(&format!("refs/remotes/{}/", upstream.remote))?;
+        Ok(refs.into_iter().map(|(_, tip)| tip).collect())
+    };
+    let seen = match repo.ref_tip(&upstream.tracking_ref())? {
+        // A bare clone has never seen its remote, and its whole history would seem to be unpushed.
+        None if on_remote()?.is_empty() => repo.remote_tip(upstream).ok().flatten(),
+        seen => seen,
+    };
+    let mut lines = match seen {
+        Some(tip) => repo.lines(&local, &[tip])?,
+        None => repo.lines(&local, &on_remote()?)?,
+    };
+    lines.truncate(MOST_LISTED);
+    let start = &thread.charter.start;
+    if !thread.charter.adopted && !repo.contains(&local, start)? {
+        let hidden = [on_remote()?, vec![local]].concat();
+        lines.extend(repo.lines(start, &hidden)?.into_iter().take(MOST_LISTED));
+    }
+    Ok(lines)
+}
