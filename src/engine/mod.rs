@@ -1,5 +1,6 @@
 //! The pool and its steps.
 
+pub mod agent;
 mod context;
 pub mod ship;
 pub mod trees;

@@ -1,0 +1,125 @@
+//! Renders an agent's prompt from the templates in `prompts/`.
+
+use minijinja::{Environment, UndefinedBehavior, syntax::SyntaxConfig, value::Serde};
+use serde_json::{Value, json};
+
+use super::{
+    delivery::{Groundwork, Worksite},
+    recall::Recall,
+};
+use crate::{
+    config::Manifest,
+    model::{AgentPhase, Claim, Commit, Fault, Report, Result, RuntimeChoice, RuntimeName, gate, outline},
+};
+
+const TEMPLATES: [(&str, &str); 7] = [
+    ("prompt.md", include_str!("prompts/prompt.md")),
+    ("goal.md", include_str!("prompts/goal.md")),
+    ("plan.md", include_str!("prompts/plan.md")),
+    ("go.md", include_str!("prompts/go.md")),
+    ("go-fix.md", include_str!("prompts/go-fix.md")),
+    ("proof.md", include_str!("prompts/proof.md")),
+    ("check.md", include_str!("prompts/check.md")),
+];
+
+/// About 15,000 tokens. The reviewer reads the rest of a longer diff by itself.
+const DIFF_LIMIT: usize = 60_000;
+const DIFF_CONTEXT: usize = 5;
+
+pub struct Briefing<'a> {
+    pub worksite: &'a Worksite<'a>,
+    pub groundwork: &'a Groundwork,
+    pub recall: &'a Recall,
+    pub choice: &'a RuntimeChoice,
+}
+
+impl Briefing<'_> {
+    pub fn render(&self) -> Result<String> {
+        let facts = self.facts()?;
+        let render = || {
+            let mut templates = Environment::new();
+            templates.set_undefined_behavior(UndefinedBehavior::Strict);
+            templates
+                .set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?);
+            // A template is parsed only if this prompt uses it.
+            templates.set_loader(|name| {
+                Ok(TEMPLATES.iter().find(|(known, _)| *known == name).map(|(_, text)| *text))
+            });
+            templates.get_template("prompt.md")?.render(Serde(&facts))
+        };
+        render().map_err(|error| Fault::config(format!("cannot render the prompt: {error}")))
+    }
+
+    fn facts(&self) -> Result<Value> {
+        use AgentPhase::*;
+        let Self { recall, groundwork, .. } = self;
+        let &Worksite { ctx, manifest, thread, phase, .. } = self.worksite;
+        let midway = recall.unfinished == Some(phase);
+        // A reply may say that the owner has edited the goal or the plan.
+        let is_new =
+            |is_known: bool| !recall.knows_thread() || (!midway && (!thread.replies.is_empty() || !is_known));
+        let shows_goal = is_new(recall.was_briefed(Go) || (phase != Go && recall.was_briefed(Goal)));
+        let shows_plan = is_new(recall.was_briefed(Go) || recall.was_briefed(Plan)) && phase != Goal;
+        let base = match phase {
+            GoFix | Check => Some(ctx.repo().fork_point(&thread.head, &thread.target)?),
+            Goal | Plan | Go => None,
+        };
+        let fix = thread.fix.as_ref().filter(|_| phase == GoFix);
+        let merge = json!({"target": thread.target, "conflicts": groundwork.conflicts});
+        let frozen_or_not =
+            |claim: &Claim| outline::claim(if claim.frozen { "frozen" } else { "yours" }, claim);
+        let protected = [Manifest::FILE, ".ork/"]
+            .into_iter()
+            .chain(manifest.protected.patterns().iter().map(String::as_str));
+        Ok(json!({
+            "phase": phase,
+            "knows_thread": recall.knows_thread(),
+            "knows_proof": recall.was_briefed(Go) || recall.was_briefed(GoFix),
+            "briefed": recall.was_briefed(phase),
+            "midway": midway,
+            "inherited_at": recall.session.as_ref().map(|_| self.worksite.workspace.root().to_string_lossy()),
+            "language": ctx.settings.owner.or(&manifest.owner).language,
+            "request": thread.charter.request.trim(),
+            "told": thread.told,
+            "news": thread.replies.iter().chain(&thread.inbox).collect::<Vec<_>>(),
+            "failure": thread.failure.as_ref().map(|failure| &failure.fault.message),
+            "schema": (self.choice.runtime() == RuntimeName::Command).then(|| Report::schema(phase).to_string()),
+            "kind": thread.kind(),
+            "goal": thread.goal.as_ref().filter(|_| shows_goal).map(outline::goal),
+            "plan": thread.plan.as_ref().filter(|_| shows_plan).map(outline::plan),
+            "has_criteria": thread.goal.as_ref().is_some_and(|goal| !goal.criteria.is_empty()),
+            "claims": lines(thread.claims.iter().filter(|claim| phase == GoFix || claim.criterion.is_none()).map(frozen_or_not)),
+            "prepare": manifest.prepare,
+            "checks": manifest.verify.iter().map(|check| &check.run).collect::<Vec<_>>(),
+            "protected": protected.collect::<Vec<_>>(),
+            "caught_up": groundwork.caught_up && recall.knows_thread(),
+            "objections": fix.map(|fix| gate::describe(&fix.objections)),
+            "merge": fix.and_then(|fix| fix.merge.as_ref()).map(|_| merge),
+            "base": base.as_ref().map(Commit::short),
+            "review": base.as_ref().filter(|_| phase == Check && !midway).map(|base| self.review(base)).transpose()?,
+        }))
+    }
+
+    fn review(&self, base: &Commit) -> Result<Value> {
+        let &Worksite { ctx, manifest, thread, .. } = self.worksite;
+        let patch = ctx.repo().patch(base, &thread.head, DIFF_CONTEXT, DIFF_LIMIT)?;
+        let verification = thread.verification.as_ref();
+        let concerns = verification.into_iter().flat_map(|verification| &verification.concerns);
+        let notes = verification.into_iter().flat_map(|verification| verification.notes.clone());
+        let notes = notes
+            .chain(concerns.map(|concern| format!("It {}; the owner is asked about that.", concern.what)));
+        Ok(json!({
+            "verdicts": verification.map(outline::verdicts).unwrap_or_default(),
+            "tried": lines(thread.tried.iter().map(|claim| outline::claim("tried", claim))),
+            "notes": notes.collect::<Vec<_>>(),
+            "findings": thread.findings.iter().map(ToString::to_string).collect::<Vec<_>>(),
+            "threshold": manifest.review.threshold,
+            "diff": patch.text.trim_end(),
+            "cut": patch.cut,
+        }))
+    }
+}
+
+fn lines(items: impl Iterator<Item = String>) -> String {
+    items.collect::<Vec<_>>().join("\n")
+}
