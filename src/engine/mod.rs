@@ -2,8 +2,10 @@
 
 pub mod agent;
 mod context;
+pub mod pool;
 pub mod ship;
 pub mod trees;
 pub mod verify;
+pub mod workflows;
 
 pub use context::{Context, Project};

@@ -5,22 +5,29 @@ use std::path::{Path, PathBuf};
 use rusqlite::{Connection, OptionalExtension};
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::from_json;
+use super::{Bell, from_json};
 use crate::model::{Result, to_json};
 
 const SCHEMA: &[&str] = &["CREATE TABLE projects (root TEXT PRIMARY KEY) STRICT;
     CREATE TABLE records (key TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;"];
 
-pub struct UserStore(Connection);
+pub struct UserStore(Connection, Bell);
 
 impl UserStore {
     /// Opens the store in the user's state folder.
     pub fn open(state: &Path) -> Result<Self> {
-        super::open(&state.join("user.db"), SCHEMA).map(Self)
+        super::open(&state.join("user.db"), SCHEMA).map(|connection| Self(connection, Bell::in_folder(state)))
+    }
+
+    /// Rings when a project is new.
+    pub fn bell(&self) -> &Bell {
+        &self.1
     }
 
     pub fn remember_project(&self, root: &Path) -> Result<()> {
-        self.0.execute("INSERT OR IGNORE INTO projects VALUES (?)", [root.to_string_lossy()])?;
+        if self.0.execute("INSERT OR IGNORE INTO projects VALUES (?)", [root.to_string_lossy()])? > 0 {
+            self.1.ring();
+        }
         Ok(())
     }
 

@@ -1,0 +1,1 @@
+//! What needs the owner, across threads, projects and sessions.

@@ -1,0 +1,108 @@
+//! Verifying, shipping and closing threads on the owner's command.
+
+use super::{App, Mark, steer::require_no_agent};
+use crate::{
+    engine::{ship, trees::Workspace},
+    model::*,
+};
+
+#[derive(Debug, Clone, Default)]
+pub struct ShipOrder {
+    pub threads: Vec<ThreadId>,
+    pub to: Option<String>,
+    /// The owner's word for the threads' pauses, their reviews and the push.
+    pub authorize: bool,
+    /// Who gave that word, for the record. It proves nothing: the signature does.
+    pub name: Option<String>,
+}
+
+impl App {
+    pub fn verify(&self, id: &ThreadId, scope: VerifyScope) -> Result<Mark> {
+        self.direct(id, |thread| require_no_agent(thread).map(|()| vec![Event::VerifyRequested(scope)]))
+    }
+
+    /// Whether the workspace holds changes that no commit has, and that verification therefore does not see.
+    pub fn has_uncommitted(&self, id: &ThreadId) -> bool {
+        Workspace::open(&self.ctx, id)
+            .and_then(|workspace| workspace.tree().is_dirty(workspace.skip()))
+            .unwrap_or(false)
+    }
+
+    /// Sends the threads to the merge queue together. One that has already landed is left as it is.
+    pub fn ship(&self, order: &ShipOrder) -> Result<Mark> {
+        order.to.as_deref().map(|to| self.ctx.repo().require_tip(to)).transpose()?;
+        let key = order.authorize.then(|| self.key()).transpose()?;
+        let submitted = self.submit(&order.threads, |tx| {
+            for id in &order.threads {
+                let thread = tx.thread(id)?;
+                if thread.landed.is_some() {
+                    continue;
+                }
+                let step = thread
+                    .workflow()
+                    .start_of(Phase::Ship)
+                    .ok_or_else(|| thread.wrong_state("has a workflow that ships nothing"))?;
+                let driven =
+                    Event::Driven(if thread.conducted { Until::End } else { Until::Step(step.clone()) });
+                if thread.landing.is_none() {
+                    require_no_agent(&thread)?;
+                    let retarget = order.to.clone().filter(|to| *to != thread.target).map(Event::Retargeted);
+                    let events =
+                        self.seen_commits(&thread)?.into_iter().chain(retarget).chain([Event::Jumped(step)]);
+                    events.into_iter().try_for_each(|event| tx.append(id, event))?;
+                }
+                let thread = tx.thread(id)?;
+                if let Some(key) = key.as_ref().filter(|_| thread.landing.is_none()) {
+                    let ruling = Ruling::AuthorizePush {
+                        commit: thread.head.clone(),
+                        target: thread.target.clone(),
+                        name: order.name.clone(),
+                    };
+                    tx.append(id, Event::Ruled(Box::new(key.sign(id, ruling, Channel::Terminal))))?;
+                }
+                tx.append(id, driven)?;
+            }
+            Ok(())
+        });
+        submitted.map(|(mark, ())| mark)
+    }
+
+    /// Closes a shipped thread, with the owner's score if there is one. `unscored` withdraws a request for one.
+    pub fn master(&self, id: &ThreadId, score: Option<Score>, unscored: bool) -> Result<Mark> {
+        self.require_delivered(id)?;
+        self.notice_revert(id)?;
+        score.map(|score| self.rule(id, Ruling::Score(score))).transpose()?;
+        for question in
+            self.thread(id)?.unanswered().filter(|question| unscored && question.ask.topic == Topic::Score)
+        {
+            let no_score = question.ask.options.iter().find(|option| option.effect == Effect::Nothing);
+            self.rule(id, Ruling::answer(question, no_score.map(|option| option.key), None))?;
+        }
+        self.resume(id)
+    }
+
+    /// Asks the owner for a score, as a question that blocks nothing.
+    pub fn ask_score(&self, id: &ThreadId) -> Result<Mark> {
+        self.require_delivered(id)?;
+        self.notice_revert(id)?;
+        self.direct(id, |_| Ok(vec![Event::ScoreRequested]))
+    }
+
+    /// Records that a later commit on the target undid the thread's change, if one did.
+    pub fn notice_revert(&self, id: &ThreadId) -> Result<()> {
+        let thread = self.thread(id)?;
+        if thread.landed.is_none() || thread.record.reverted_by.is_some() {
+            return Ok(());
+        }
+        let reverts = ship::reverted(self.ctx.repo(), &[&thread])?;
+        self.ledger.append(id, reverts.into_iter().map(|(_, commit)| Event::Reverted(commit)))
+    }
+
+    fn require_delivered(&self, id: &ThreadId) -> Result<()> {
+        let thread = self.thread(id)?;
+        let unshipped = || {
+            thread.wrong_state("has not shipped").next(format!("ship it first: ork ship {}", thread.name()))
+        };
+        thread.is_delivered().then_some(()).ok_or_else(unshipped)
+    }
+}

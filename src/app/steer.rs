@@ -1,0 +1,162 @@
+//! Commands that start, stop or talk to one thread.
+
+use super::{App, Mark, NewThread, ShipOrder};
+use crate::{
+    engine::{pool, trees::Workspace},
+    model::{request::REQUEST_BYTE_LIMIT, *},
+};
+
+impl App {
+    /// Drives the thread to its end, with fresh attempts at whatever stopped it.
+    pub fn resume(&self, id: &ThreadId) -> Result<Mark> {
+        self.direct(id, |thread| match thread.drive {
+            Drive::Dropped => thread.require_open().map(|()| Vec::new()),
+            Drive::Done => Ok(Vec::new()),
+            _ => Ok(self.seen_commits(thread)?.into_iter().chain([Event::Driven(Until::End)]).collect()),
+        })
+    }
+
+    /// Like `resume`, and a thread that is out of GO-FIX rounds gets three more.
+    pub fn retry(&self, id: &ThreadId) -> Result<Mark> {
+        let thread = self.thread(id)?;
+        let more_rounds = thread.unanswered().find_map(|question| {
+            let option = question.ask.options.iter().find(|option| option.effect == Effect::MoreRounds)?;
+            Some(Ruling::answer(question, Some(option.key), None))
+        });
+        match more_rounds {
+            Some(ruling) if self.seen_commits(&thread)?.is_none() => self.rule(id, ruling),
+            _ => self.resume(id),
+        }
+    }
+
+    pub fn pause(&self, id: &ThreadId) -> Result<Mark> {
+        self.direct(id, |thread| match thread.drive {
+            Drive::Dropped | Drive::Done => thread.require_open().map(|()| Vec::new()),
+            _ => Ok(vec![Event::Paused]),
+        })
+    }
+
+    /// Ends the thread. Its commits and uncommitted files stay recoverable.
+    pub fn drop_thread(&self, id: &ThreadId) -> Result<Mark> {
+        self.direct(id, |thread| {
+            let gave_up_landing =
+                thread.landing.is_some() && thread.failure.is_some() && thread.running.is_none();
+            if thread.drive != Drive::Dropped && !gave_up_landing {
+                thread.require_open()?;
+            }
+            Ok(vec![Event::Dropped])
+        })
+    }
+
+    /// Brings back a dropped thread, or makes a deleted workspace anew from its branch.
+    pub fn restore(&self, id: &ThreadId) -> Result<Mark> {
+        self.direct(id, |thread| {
+            if thread.drive == Drive::Dropped {
+                return Ok(vec![Event::Restored]);
+            }
+            thread.require_open()?;
+            match (Workspace::open(&self.ctx, id), &thread.drive) {
+                (Ok(_), _) => Err(thread.wrong_state("is not dropped, and its workspace is whole")),
+                (_, Drive::On(until)) => {
+                    Ok(vec![Event::Released { saved: None }, Event::Driven(until.clone())])
+                }
+                _ => Ok(vec![Event::Released { saved: None }, Event::Restored]),
+            }
+        })
+    }
+
+    pub fn archive(&self, id: &ThreadId, archived: bool) -> Result<()> {
+        self.ledger.append(id, [Event::Archived(archived)])
+    }
+
+    /// Tells the thread's agent something. Returns the thread that hears it, which is a new one if this has shipped.
+    pub fn say(&self, id: &ThreadId, text: &str) -> Result<ThreadId> {
+        check_message(text)?;
+        let mut too_late = false;
+        self.direct(id, |thread| {
+            too_late = thread.is_delivered() || thread.landing.is_some();
+            let resume = matches!(thread.drive, Drive::Refused(_)).then_some(Event::Driven(Until::End));
+            Ok(if too_late {
+                Vec::new()
+            } else {
+                [Event::Said(text.to_owned())].into_iter().chain(resume).collect()
+            })
+        })?;
+        if too_late { self.follow_up(id, text) } else { Ok(id.clone()) }
+    }
+
+    pub(super) fn follow_up(&self, id: &ThreadId, text: &str) -> Result<ThreadId> {
+        let parent = self.thread(id)?;
+        let has_tag = request::mode_tag(text, &super::workflows::MODES).is_some();
+        let on_its_branch =
+            parent.landed.as_ref().is_some_and(|landed| landed.landing.mode == ShipMode::Branch);
+        let new = NewThread {
+            request: text.to_owned(),
+            mode: (!has_tag).then(|| parent.workflow().name.clone()),
+            runtime: parent.charter.runtime.clone(),
+            to: Some(parent.target.clone()),
+            from: on_its_branch.then(|| parent.head.to_string()),
+            after: vec![id.clone()],
+            parent: Some(id.clone()),
+            run: true,
+            ..NewThread::default()
+        };
+        Ok(self.start(new)?.id)
+    }
+
+    /// Runs one phase and stops.
+    pub fn run_phase(&self, id: &ThreadId, phase: Phase, prompt: Option<&str>) -> Result<Mark> {
+        prompt.map(check_message).transpose()?;
+        match phase {
+            Phase::Ship => {
+                return self.ship(&ShipOrder { threads: vec![id.clone()], ..ShipOrder::default() });
+            }
+            Phase::Master => return self.master(id, None, false),
+            _ => {}
+        }
+        let thread = self.thread(id)?;
+        let workflow = thread.workflow();
+        let step = workflow.start_of(phase).ok_or_else(|| {
+            Fault::usage(format!("{} has no {phase}", workflow.tag()))
+                .next(format!("see its phases: ork phase list {}", thread.name()))
+        })?;
+        if phase != Phase::Check {
+            self.probe(&self.ctx.manifest(&thread)?, workflow, &thread.charter.runtime)?;
+        }
+        self.direct(id, |thread| {
+            require_no_agent(thread)?;
+            let said = prompt.map(|text| Event::Said(text.to_owned()));
+            let run = [Event::Jumped(step.clone()), Event::Driven(Until::Step(step))];
+            Ok(self.seen_commits(thread)?.into_iter().chain(said).chain(run).collect())
+        })
+    }
+
+    /// A person's new commits on the branch. While a step runs, it is for that step to record them.
+    pub(super) fn seen_commits(&self, thread: &Thread) -> Result<Option<Event>> {
+        if thread.running.is_some() || thread.require_open().is_err() {
+            return Ok(None);
+        }
+        pool::head_moved(&self.ctx, thread)
+    }
+}
+
+pub(super) fn require_no_agent(thread: &Thread) -> Result<()> {
+    thread.require_open()?;
+    let name = thread.name();
+    match &thread.running {
+        Some(Running { work: Work::Agent { phase, .. }, .. }) => {
+            Err(Fault::new(Reason::LeaseBusy, format!("an agent is at work on the {phase} of {name}"))
+                .next(format!("wait for it (ork thread wait {name}), or stop it: ork thread pause {name}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn check_message(text: &str) -> Result<()> {
+    match text.trim().len() {
+        0 => Err(Fault::usage("the message is empty").next("put what you want to say in quotes")),
+        1..=REQUEST_BYTE_LIMIT => Ok(()),
+        _ => Err(Fault::usage("the message is over 256 KiB")
+            .next("put it in a file in the workspace, and name that file")),
+    }
+}

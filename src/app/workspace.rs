@@ -1,0 +1,1 @@
+//! Commands that enter or free workspaces.

@@ -1,0 +1,179 @@
+//! Shows threads' progress while the pool drives them, and asks their questions in place.
+
+use std::{io::IsTerminal, sync::Arc};
+
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::{
+    Done, Shell,
+    out::{Ink, symbol},
+    questions, show,
+};
+use crate::{
+    app::{App, Follow, Listed, Mark, Progress},
+    model::{story::Tone, *},
+    process::Stop,
+};
+
+/// A stop that Ctrl-C triggers.
+pub fn interrupt() -> Result<Stop> {
+    let stop = Stop::new();
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_io().build().doing("watch for Ctrl-C")?;
+    let mut interrupts =
+        runtime.block_on(async { signal(SignalKind::interrupt()) }).doing("watch for Ctrl-C")?;
+    let trigger = stop.clone();
+    std::thread::spawn(move || {
+        runtime.block_on(interrupts.recv());
+        trigger.stop();
+        runtime.block_on(interrupts.recv());
+        std::process::exit(130);
+    });
+    Ok(stop)
+}
+
+/// The lines that show one piece of progress.
+pub fn lines(progress: &Progress, with_name: bool) -> Vec<String> {
+    let quoted = |words: &str| words.lines().map(|line| Ink::Dim.on(format!("  │ {line}"))).collect();
+    match progress {
+        Progress::Event(thread, entry) => {
+            let name = if with_name { Ink::Dim.on(format!("{}: ", thread.name())) } else { String::new() };
+            let line = |(tone, words)| {
+                format!(
+                    "{} {name}{}",
+                    symbol(tone),
+                    if tone == Tone::Step { Ink::Bold.on(words) } else { words }
+                )
+            };
+            story::tell(thread, &entry.event).into_iter().map(line).collect()
+        }
+        Progress::Output(
+            Activity::Text { text } | Activity::Printed { text } | Activity::Notice { text },
+        ) => quoted(text),
+        Progress::Output(Activity::ToolCall { tool, summary, .. }) => {
+            quoted(&format!("▸ {tool} {}", text::line(summary, 100)))
+        }
+        Progress::Output(Activity::ToolResult { ok: false, text, .. }) => {
+            quoted(&format!("  ✗ {}", text::line(text, 100)))
+        }
+        Progress::Output(_) => Vec::new(),
+    }
+}
+
+/// Waits, saying nothing, until the thread is at rest or has had enough.
+pub fn quietly(app: &App, id: &ThreadId, enough: &dyn Fn(&Thread) -> bool) -> Result<Arc<Thread>> {
+    let follow = Follow {
+        threads: std::slice::from_ref(id),
+        mark: app.mark()?,
+        output: false,
+        enough,
+        stop: &Stop::new(),
+    };
+    Ok(app.follow(follow, &mut |_| {})?.1.remove(0))
+}
+
+/// Follows threads until they end or need an owner who is not there. Ctrl-C pauses them.
+pub fn drive(
+    shell: &Shell,
+    app: &App,
+    ids: &[ThreadId],
+    mut mark: Mark,
+) -> Result<(Vec<Arc<Thread>>, Option<Fault>)> {
+    let (out, stop) = (shell.out, interrupt()?);
+    let output = ids.len() == 1 && !out.json && std::io::stderr().is_terminal();
+    loop {
+        let follow = Follow { threads: ids, mark, output, enough: &|_| false, stop: &stop };
+        let mut threads;
+        (mark, threads) = app.follow(follow, &mut |progress| {
+            // These are said once, at the end.
+            if !matches!(
+                progress,
+                Progress::Event(
+                    _,
+                    Entry {
+                        event: Event::Asked { .. }
+                            | Event::Refused(_)
+                            | Event::Landed { .. }
+                            | Event::Mastered { .. },
+                        ..
+                    }
+                )
+            ) {
+                lines(&progress, ids.len() > 1).iter().for_each(|line| out.note(line));
+            }
+        })?;
+        if stop.is_stopped() {
+            for thread in threads.iter_mut().filter(|thread| !thread.is_finished()) {
+                app.pause(&thread.id)?;
+                *thread = quietly(app, &thread.id, &|_| false)?;
+            }
+            let paused = threads.iter().find_map(|thread| show::paused(thread));
+            return Ok((threads, paused));
+        }
+        let question =
+            threads.iter().flat_map(|thread| thread.unanswered()).find(|question| question.is_blocking());
+        match question.filter(|_| out.is_interactive()) {
+            Some(question) if ask(shell, app, question, &stop)? => {}
+            _ => {
+                question
+                    .filter(|_| !out.is_interactive())
+                    .iter()
+                    .for_each(|question| out.note(&questions::card(None, question, true)));
+                let stops = threads.iter().filter_map(|thread| thread.stop());
+                let worst = stops.min_by_key(|fault| fault.reason == Reason::HumanPending);
+                return Ok((threads, worst));
+            }
+        }
+    }
+}
+
+/// Drives one thread, or only reports that it is under way.
+pub fn conduct(shell: &Shell, app: &App, id: &ThreadId, mark: Mark, detach: bool) -> Result<Done> {
+    if detach {
+        let thread = quietly(app, id, &|thread| thread.workspace.is_some() || thread.is_delivered())?;
+        let failed = thread.stop().filter(|_| thread.workspace.is_none());
+        return Ok(show::outcome(&thread)
+            .hint(format!("follow it: ork thread log -f {}", thread.name()))
+            .stopped(failed));
+    }
+    let (threads, stop) = drive(shell, app, std::slice::from_ref(id), mark)?;
+    let thread = &threads[0];
+    let was_meant_to_stop =
+        app.entries(id, mark)?.iter().any(|entry| matches!(entry.event, Event::Driven(Until::Step(_))));
+    Ok(show::outcome(thread).stopped(stop.or_else(|| show::paused(thread).filter(|_| !was_meant_to_stop))))
+}
+
+/// Asks on the terminal. False if the owner leaves the question for later.
+fn ask(shell: &Shell, app: &App, question: &Question, stop: &Stop) -> Result<bool> {
+    let out = shell.out;
+    let _leave = stop.on_stop(|| std::process::exit(Reason::HumanPending.exit_code().into()));
+    out.note(&questions::card(None, question, true));
+    let listed = [Listed { project: app.root().to_owned(), question: question.clone() }];
+    loop {
+        out.prompt(&format!("{} ", Ink::Accent.on("A letter, a letter and a note, or Enter for later:")));
+        let mut typed = String::new();
+        std::io::stdin().read_line(&mut typed).doing("read your answer")?;
+        let words: Vec<_> = match typed.trim().split_once(' ') {
+            _ if typed.trim().is_empty() => return Ok(false),
+            Some((letter, note))
+                if letter.len() == 1
+                    && letter != "a"
+                    && question.ask.option(letter.parse().unwrap_or_default()).is_some() =>
+            {
+                vec![question.code.as_str(), letter, note]
+            }
+            _ => vec![question.code.as_str(), typed.trim()],
+        };
+        let words: Vec<_> = words.into_iter().map(str::to_owned).collect();
+        match App::read_answers(&words, &[], &listed)
+            .and_then(|answers| app.answer(&answers, Channel::Terminal))
+        {
+            Ok(_) => return Ok(true),
+            Err(fault) if !app.thread(&question.thread)?.unanswered().any(|open| open == question) => {
+                out.note(&fault.message);
+                return Ok(true);
+            }
+            Err(fault) => out.note(&format!("{} {}", symbol(Tone::Bad), fault.message)),
+        }
+    }
+}

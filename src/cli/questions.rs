@@ -1,0 +1,179 @@
+//! `ork questions` and `ork answer`.
+
+use chrono::Utc;
+use serde_json::json;
+
+use super::{
+    Done, Shell,
+    out::{Ink, indent, symbol, table},
+};
+use crate::{
+    app::{App, Listed},
+    model::{story::Tone, *},
+};
+
+const DETAILS_WORDS: [&str; 2] = ["details", "detalhes"];
+
+#[derive(clap::Args)]
+pub struct Questions {
+    /// A question's code, to see its details
+    code: Option<String>,
+    #[arg(hide = true, value_parser = DETAILS_WORDS, ignore_case = true)]
+    details: Option<String>,
+    /// Cover every project of yours
+    #[arg(long, short)]
+    all: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Answer {
+    /// Numbers of the last batch or codes, each with a letter; or one of them with your own words
+    #[arg(required = true, value_name = "ANSWER")]
+    words: Vec<String>,
+}
+
+/// A question as it is put to the owner.
+pub fn card(number: Option<usize>, question: &Question, with_details: bool) -> String {
+    let Question { code, thread_name, ask, since, .. } = question;
+    let now = Utc::now();
+    let mut about = vec![Ink::Bold.on(thread_name), Ink::Warn.on(code)];
+    about.extend(
+        ask.blocks.map(|phase| Ink::Dim.on(format!("blocks {phase} for {}", text::span(now - *since)))),
+    );
+    about.extend(question.is_urgent(now).then(|| Ink::Bad.on("urgent")));
+    about.extend(question.is_critical().then(|| Ink::Bad.on(ask.reason)));
+    let option = |choice: &Choice| {
+        let star = if choice.key == ask.recommended { Ink::Accent.on('★') } else { " ".to_owned() };
+        let warning = if choice.irreversible { Ink::Warn.on(" (irreversible)") } else { String::new() };
+        vec![
+            format!("{star} {}", Ink::Bold.on(choice.key)),
+            choice.label.clone(),
+            Ink::Dim.on(&choice.consequence) + &warning,
+        ]
+    };
+    let lead = number.map_or_else(|| symbol(Tone::Asking), |number| Ink::Accent.on(number));
+    let details = if with_details && !ask.details.is_empty() {
+        format!("\n{}\n\n", indent(&ask.details, 4))
+    } else {
+        String::new()
+    };
+    let options = table(&ask.options.iter().map(option).collect::<Vec<_>>());
+    let why = Ink::Dim.on(format!("Why {}: {}", ask.recommended, ask.why));
+    format!("\n{lead} {}\n  {}\n{details}{}\n  {why}\n", about.join(" · "), ask.text, indent(&options, 2))
+}
+
+impl Questions {
+    pub fn run(self, shell: &Shell) -> Result<Done> {
+        if let Some(code) = &self.code {
+            return details(shell, code);
+        }
+        let projects = shell.projects(self.all)?;
+        let open = App::questions(&projects)?;
+        let total = open.len();
+        let batch = App::show_batch(&projects, open)?;
+        let project = |listed: &Listed| {
+            if projects.len() > 1 {
+                format!("  {}\n", Ink::Dim.on(listed.project.display()))
+            } else {
+                String::new()
+            }
+        };
+        let cards: String = (1..)
+            .zip(&batch)
+            .map(|(number, listed)| card(Some(number), &listed.question, false) + &project(listed))
+            .collect();
+        let recommended = (1..)
+            .zip(&batch)
+            .take(2)
+            .map(|(number, listed)| format!("{number}{}", listed.question.ask.recommended));
+        let more = if total > batch.len() {
+            format!("; {} more after these", total - batch.len())
+        } else {
+            String::new()
+        };
+        let done = Done::new(json!({"questions": batch, "open": total}), cards.trim_start_matches('\n'));
+        Ok(match batch.first() {
+            Some(first) => done.hint(format!(
+                "\nanswer as in: ork answer {}   details: ork questions {}{more}",
+                recommended.collect::<Vec<_>>().join(" "),
+                first.question.code
+            )),
+            None => Done { text: "Nothing needs you.".to_owned(), ..done },
+        })
+    }
+}
+
+/// This project, if the caller is in one, and whether that is so.
+fn here(shell: &Shell) -> Result<(Vec<App>, bool)> {
+    match shell.projects(false) {
+        Err(outside) if outside.reason == Reason::ProjectMissing => {
+            let all = shell.projects(true)?;
+            if all.is_empty() { Err(outside) } else { Ok((all, false)) }
+        }
+        other => other.map(|one| (one, true)),
+    }
+}
+
+fn details(shell: &Shell, code: &str) -> Result<Done> {
+    let find = |projects: &[App]| {
+        Ok::<_, Fault>(
+            App::questions(projects)?
+                .into_iter()
+                .find(|listed| listed.question.code.as_str().eq_ignore_ascii_case(code)),
+        )
+    };
+    let found = match find(&here(shell)?.0)? {
+        None => find(&shell.projects(true)?)?,
+        found => found,
+    };
+    let listed = found.ok_or_else(|| {
+        Fault::usage(format!("no open question has the code {code}")).next("see what is open: ork questions")
+    })?;
+    let Question { code, ask, thread_name, .. } = &listed.question;
+    let diff = if ask.context.is_some() {
+        format!("   the diff: ork thread diff {thread_name}")
+    } else {
+        String::new()
+    };
+    let hint = format!("\nanswer as in: ork answer {code} {}{diff}", ask.recommended);
+    Ok(Done::new(
+        json!({"question": listed, "questions": [listed]}),
+        card(None, &listed.question, true).trim_start_matches('\n'),
+    )
+    .hint(hint))
+}
+
+impl Answer {
+    pub fn run(self, shell: &Shell) -> Result<Done> {
+        if let [code, word] = self.words.as_slice()
+            && DETAILS_WORDS.iter().any(|details| details.eq_ignore_ascii_case(word))
+        {
+            return details(shell, code);
+        }
+        let (projects, in_project) = here(shell)?;
+        let shown = App::last_shown(&projects)?.map(|shown| shown.questions).unwrap_or_default();
+        let read = |projects: &[App]| App::read_answers(&self.words, &shown, &App::questions(projects)?);
+        let answers = match read(&projects) {
+            // A code may be of another project.
+            Err(fault) if in_project && fault.reason == Reason::AnswerRefused => {
+                read(&shell.projects(true)?).map_err(|_| fault)?
+            }
+            other => other?,
+        };
+        let answered = projects[0].answer(&answers, Channel::Terminal)?;
+        let rows = answered.iter().map(|done| {
+            let now = Ink::Dim.on(format!("now {} in {}", done.thread.state, done.thread.phase));
+            vec![
+                format!("{} {}", symbol(Tone::Good), done.code),
+                Ink::Bold.on(&done.thread.name),
+                text::line(&done.answer, 60),
+                now,
+            ]
+        });
+        let left = App::questions(&projects)?.len();
+        let mut done =
+            Done::new(json!({"answered": answered, "open": left}), table(&rows.collect::<Vec<_>>()));
+        done.hint = (left > 0).then(|| format!("{} open: ork questions", text::count(left, "question")));
+        Ok(done)
+    }
+}

@@ -1,0 +1,228 @@
+//! `ork run`, `ork phase` and `ork retry`: the commands that set agents to work.
+
+use std::{
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use serde_json::json;
+use strum::IntoEnumIterator;
+
+use super::{
+    Done, Shell, Which, follow,
+    out::{Ink, table},
+    show,
+};
+use crate::{
+    app::{App, NewThread, Opened},
+    model::{self, request::REQUEST_BYTE_LIMIT, *},
+};
+
+#[derive(clap::Args)]
+pub struct Request {
+    /// What you want: text, an existing file, or - for standard input
+    request: String,
+    /// classic, maestro, auto or fast; a #tag in the request does the same
+    #[arg(long, alias = "modo", visible_alias = "workflow")]
+    mode: Option<String>,
+    /// claude or command
+    #[arg(long)]
+    runtime: Option<RuntimeName>,
+    /// The model, by the runtime's own name for it
+    #[arg(long)]
+    model: Option<String>,
+    /// low, medium, high, xhigh or max
+    #[arg(long)]
+    effort: Option<Effort>,
+    /// The branch to land on
+    #[arg(long, alias = "para", value_name = "BRANCH")]
+    to: Option<String>,
+    /// Start from this commit or branch, not from the target's tip
+    #[arg(long, alias = "base", value_name = "REVISION")]
+    from: Option<String>,
+    /// Work on this existing branch
+    #[arg(long, conflicts_with = "from")]
+    branch: Option<String>,
+    /// Start from your uncommitted changes, which also stay where they are
+    #[arg(long, conflicts_with_all = ["from", "branch"])]
+    with_changes: bool,
+    /// Give the agent a file or an image
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
+    /// Start only once this thread has landed
+    #[arg(long, value_name = "THREAD")]
+    after: Vec<String>,
+    /// The thread's name, in place of one made from the request
+    #[arg(long)]
+    name: Option<String>,
+}
+
+impl Request {
+    pub fn open(self, shell: &Shell, run: bool) -> Result<(App, Opened)> {
+        let app = shell.app()?;
+        let source: Option<Box<dyn Read>> = match self.request.as_str() {
+            "-" => Some(Box::new(std::io::stdin())),
+            path if Path::new(path).is_file() => {
+                Some(Box::new(std::fs::File::open(path).doing(format!("read {path}"))?))
+            }
+            _ => None,
+        };
+        let new = NewThread {
+            imported: source.is_some(),
+            request: source.map_or(Ok(self.request), read_request)?,
+            name: self.name,
+            mode: self.mode,
+            runtime: RuntimeChoice {
+                name: self.runtime,
+                model: self.model,
+                effort: self.effort,
+                command: None,
+            },
+            to: self.to,
+            from: self.from,
+            branch: self.branch,
+            with_changes: self.with_changes,
+            attachments: self.attach,
+            after: self.after.iter().map(|typed| app.find(Some(typed))).collect::<Result<_>>()?,
+            parent: None,
+            run,
+        };
+        let opened = app.start(new)?;
+        opened.notes.iter().for_each(|note| shell.out.note(&format!("{}: {note}", Ink::Warn.on("note"))));
+        Ok((app, opened))
+    }
+}
+
+fn read_request(source: impl Read) -> Result<String> {
+    let mut bytes = Vec::new();
+    source.take(2 * REQUEST_BYTE_LIMIT as u64).read_to_end(&mut bytes).doing("read the request")?;
+    match String::from_utf8(bytes) {
+        Err(error) if error.as_bytes().len() <= REQUEST_BYTE_LIMIT => {
+            Err(Fault::usage("the request is not UTF-8 text")
+                .next("save it as UTF-8, or give the file with --attach"))
+        }
+        other => Ok(other.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())),
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Run {
+    #[command(flatten)]
+    request: Request,
+    /// Return at once; the thread goes on
+    #[arg(long, short)]
+    detach: bool,
+}
+
+impl Run {
+    pub fn run(self, shell: &Shell) -> Result<Done> {
+        let (app, opened) = self.request.open(shell, true)?;
+        follow::conduct(shell, &app, &opened.id, opened.mark, self.detach)
+    }
+}
+
+#[derive(clap::Subcommand)]
+pub enum Phase {
+    /// Show a thread's phases, with their state and time
+    #[command(after_help = "Example: ork phase list csv-export")]
+    List(Which),
+    /// Run one phase, and stop
+    #[command(
+        allow_missing_positional = true,
+        after_help = "Example: ork phase run csv-export GO --prompt \"quote every field\""
+    )]
+    Run {
+        #[command(flatten)]
+        which: Which,
+        /// GOAL, PLAN, GO, CHECK, SHIP or MASTER
+        phase: model::Phase,
+        /// What to tell the agent, beside the request
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        prompt: Option<String>,
+    },
+}
+
+impl Phase {
+    pub fn run(self, shell: &Shell) -> Result<Done> {
+        match self {
+            Self::List(which) => {
+                let (app, id) = shell.thread(&which)?;
+                Ok(show::phases(&*app.thread(&id)?))
+            }
+            Self::Run { which, phase, prompt } => {
+                let (app, id) = shell.thread(&which)?;
+                let mark = app.run_phase(&id, phase, prompt.as_deref())?;
+                follow::conduct(shell, &app, &id, mark, false)
+            }
+        }
+    }
+}
+
+#[derive(clap::Subcommand)]
+pub enum Retry {
+    /// List every reason to stop, and what ork does about it
+    #[command(after_help = "Example: ork retry policy")]
+    Policy,
+    /// Show why a thread stopped, and what happens next
+    #[command(after_help = "Example: ork retry plan csv-export")]
+    Plan(Which),
+    /// Try again, with fresh attempts
+    #[command(after_help = "Example: ork retry run csv-export")]
+    Run {
+        #[command(flatten)]
+        which: Which,
+        /// Return at once; the thread goes on
+        #[arg(long, short)]
+        detach: bool,
+    },
+}
+
+impl Retry {
+    pub fn run(self, shell: &Shell) -> Result<Done> {
+        match self {
+            Self::Policy => {
+                let row = |reason: Reason| {
+                    vec![reason.to_string(), reason.action().to_string(), reason.meaning().to_owned()]
+                };
+                let entry = |reason: Reason| json!({"reason": reason, "action": reason.action(), "meaning": reason.meaning()});
+                let json =
+                    json!({"attempts": ATTEMPTS, "policy": Reason::iter().map(entry).collect::<Vec<_>>()});
+                Ok(Done::new(json, table(&Reason::iter().map(row).collect::<Vec<_>>()))
+                    .hint(format!("a retry or a fix gets {ATTEMPTS} attempts, and then you are asked")))
+            }
+            Self::Plan(which) => {
+                let (app, id) = shell.thread(&which)?;
+                Ok(plan(&*app.thread(&id)?))
+            }
+            Self::Run { which, detach } => {
+                let (app, id) = shell.thread(&which)?;
+                let mark = app.retry(&id)?;
+                follow::conduct(shell, &app, &id, mark, detach)
+            }
+        }
+    }
+}
+
+fn plan(thread: &Thread) -> Done {
+    let objection = || gate::refusal(thread, &gate::objections(thread, thread.verified()?));
+    let fault = thread
+        .failure
+        .as_ref()
+        .map(|failure| failure.fault.clone())
+        .or_else(|| thread.stop())
+        .or_else(objection);
+    let Some(fault) = fault.filter(|_| !thread.is_finished()) else {
+        let json = json!({"thread": thread.summary(), "plan": null});
+        return Done::new(json, format!("{} is {}, with nothing to retry", thread.name(), thread.state()));
+    };
+    let attempts = thread.failure.as_ref().map_or(thread.rounds, |failure| failure.attempts);
+    let action = fault.reason.action();
+    let rows = [
+        ("reason", format!("{}: {}", fault.reason, fault.message)),
+        ("action", action.to_string()),
+        ("attempts", format!("{attempts} of {ATTEMPTS}")),
+    ];
+    let json = json!({"thread": thread.summary(), "plan": {"reason": fault.reason, "message": fault.message, "action": action, "attempts": attempts}});
+    Done::new(json, table(&rows.map(|(label, value)| vec![Ink::Dim.on(label), value])))
+        .hint(fault.next.unwrap_or_else(|| format!("ork retry run {}", thread.name())))
+}

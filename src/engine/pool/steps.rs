@@ -1,0 +1,71 @@
+//! Does one piece of work for the pool, and says what came of it.
+
+use std::sync::Arc;
+
+use crate::{
+    engine::{
+        Context, agent, ship,
+        trees::{Start, Workspace},
+        verify,
+    },
+    git,
+    model::{Event, Result, Thread, VerifyScope, Work},
+    runtime::Steering,
+    store::Ledger,
+};
+
+/// The events for the job's thread. The merge queue appends its own, since each thread of a batch fares differently.
+pub(super) fn run(
+    ctx: &Context,
+    ledger: &Ledger,
+    work: &Work,
+    threads: &[Arc<Thread>],
+    steering: &Steering,
+) -> Result<Vec<Event>> {
+    let thread = &*threads[0];
+    match work {
+        Work::Prepare => {
+            let start = Start {
+                branch: &thread.charter.branch,
+                commit: &thread.head,
+                uncommitted: thread.saved.as_ref(),
+            };
+            let manifest = ctx.manifest(thread)?;
+            let workspace = Workspace::prepare(ctx, &manifest, &thread.id, start)?;
+            let prepared = Event::Prepared { path: workspace.root().to_owned() };
+            Ok(head_moved(ctx, thread)?.into_iter().chain([prepared]).collect())
+        }
+        Work::Agent { phase, block } => agent::run(ctx, ledger, thread, *phase, block, steering),
+        Work::Verify { asked: Some(VerifyScope::Baseline) } => {
+            Ok(vec![Event::Baselined(verify::baseline(ctx, thread, true)?)])
+        }
+        Work::Verify { asked } => {
+            ledger.append(&thread.id, head_moved(ctx, thread)?)?;
+            let thread = &*ledger.thread(&thread.id)?;
+            let verification = verify::thread(ctx, thread, asked.is_some())?;
+            Ok(vec![Event::Routed(ship::route(ctx, thread)?), Event::Verified(Box::new(verification))])
+        }
+        Work::Land { .. } => {
+            let batch: Vec<_> = threads.iter().map(|thread| Thread::clone(thread)).collect();
+            ship::land(ctx, ledger, &batch).map(|()| Vec::new())
+        }
+        Work::Release => release(ctx, thread).map(|released| vec![released]),
+    }
+}
+
+/// Gives up a thread's workspace, once all that it holds is in a ref.
+pub fn release(ctx: &Context, thread: &Thread) -> Result<Event> {
+    // A manifest that has since broken must not keep a workspace for ever.
+    let saved = Workspace::release(ctx, &ctx.manifest(thread).unwrap_or_default(), &thread.id)?;
+    Ok(Event::Released { saved })
+}
+
+/// Notices commits that a person made on the thread's branch.
+pub fn head_moved(ctx: &Context, thread: &Thread) -> Result<Option<Event>> {
+    let repo = ctx.repo();
+    let Some(commit) = repo.tip(&thread.charter.branch)?.filter(|tip| *tip != thread.head) else {
+        return Ok(None);
+    };
+    let stat = git::stat(&repo.changes(&repo.fork_point(&commit, &thread.target)?, &commit)?);
+    Ok(Some(Event::Committed { commit, stat }))
+}

@@ -1,0 +1,140 @@
+//! A thread's events, told in a line each.
+
+use super::{text::count, *};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tone {
+    Plain,
+    Step,
+    Good,
+    Bad,
+    Asking,
+}
+
+/// What the event means to the owner, or nothing if it is only book-keeping.
+pub fn tell(thread: &Thread, event: &Event) -> Vec<(Tone, String)> {
+    use Tone::*;
+    let short = |words: &str| text::line(words, 300);
+    let (tone, line) = match event {
+        Event::Opened(charter) => (
+            Plain,
+            format!("{} opens in {} on branch {}", charter.name, charter.workflow.tag(), charter.branch),
+        ),
+        Event::Retargeted(target) => (Plain, format!("its target is now {target}")),
+        Event::Paused if thread.landed.is_none() => (Plain, "paused".to_owned()),
+        Event::Dropped => (Plain, "dropped".to_owned()),
+        Event::Restored => (Plain, "restored".to_owned()),
+        Event::Said(words) => (Plain, format!("you said: {}", short(words))),
+        Event::ClaimAdded(claim) => (Plain, format!("claim {} added: {}", claim.id, short(&claim.statement))),
+        Event::Decided(decision) => (Plain, format!("decided: {}", short(&decision.what))),
+        Event::Ruled(signed) => (Plain, ruling(&signed.ruling)),
+        Event::Dishonoured { why, .. } => (Bad, format!("a ruling was refused: {why}")),
+        Event::Asked { code, ask } => (Asking, format!("{code} {}", ask.text)),
+        Event::FixOrdered(fix) => {
+            let serious = fix.objections.iter().filter(|objection| objection.reason != Reason::ClaimsFailed);
+            return serious
+                .map(|objection| (Bad, format!("{}: {}", objection.reason, short(&objection.what))))
+                .collect();
+        }
+        Event::Failed(fault) => (Bad, format!("{}: {}", fault.reason, short(&fault.message))),
+        Event::Refused(fault) => (Bad, format!("stopped by {}", fault.reason)),
+        Event::Held(Some(Hold::Behind { thread })) => (Plain, format!("held until {thread} lands")),
+        Event::Held(Some(Hold::Until { time, reason })) => {
+            (Plain, format!("held by {reason} until {}", time.format("%F %H:%M UTC")))
+        }
+        Event::Mastered { index } => (Good, format!("MASTER: index {index} of 5")),
+        Event::Began(Work::Agent { phase: AgentPhase::Check, .. }) => (Step, "CHECK: review".to_owned()),
+        Event::Began(Work::Agent { phase, .. }) => (Step, phase.to_string()),
+        Event::Began(Work::Verify { .. }) => {
+            (Step, "CHECK: ork runs the claims and checks on a clean checkout".to_owned())
+        }
+        Event::Began(Work::Land { .. }) => (Step, "SHIP: ork verifies the merged result".to_owned()),
+        Event::Committed { commit, stat } => (
+            Plain,
+            format!(
+                "commit {}: {}, +{} −{}",
+                commit.short(),
+                count(stat.files, "file"),
+                stat.added,
+                stat.removed
+            ),
+        ),
+        Event::SessionSeen(Session { runtime, model: Some(model), effort, .. }) => (
+            Plain,
+            format!("{runtime} {model}{}", effort.map(|effort| format!(" {effort}")).unwrap_or_default()),
+        ),
+        Event::SessionLost => (Plain, "the session is gone, so a new one starts".to_owned()),
+        Event::Reported { report, .. } if report.questions.is_empty() => {
+            let findings = report.findings.iter().map(|finding| (Plain, short(&finding.to_string())));
+            let decisions = report
+                .decisions
+                .iter()
+                .map(|decision| (Plain, format!("decided: {}", short(&decision.what))));
+            return [(Plain, format!("the agent reports: {}", short(&report.summary)))]
+                .into_iter()
+                .chain(findings)
+                .chain(decisions)
+                .collect();
+        }
+        Event::Verified(verification) => return verdicts(verification),
+        Event::Landed { landing, note } => {
+            return [(Good, landed(landing, &thread.route))]
+                .into_iter()
+                .chain(note.iter().map(|note| (Plain, note.clone())))
+                .collect();
+        }
+        Event::Reverted(commit) => (Bad, format!("reverted by {}", commit.short())),
+        _ => return Vec::new(),
+    };
+    vec![(tone, line)]
+}
+
+/// Where a landing went, and how that is known.
+pub fn landed(landing: &Landing, route: &Route) -> String {
+    let Landing { branch, commit, .. } = landing;
+    match &landing.remote {
+        Some(remote) => format!("shipped to {remote}/{branch} as {}; the remote confirms it", commit.short()),
+        None if route.remote.is_none() => format!(
+            "landed on local {branch} as {}; there is no remote, so nothing was pushed",
+            commit.short()
+        ),
+        None => format!("landed on local {branch} as {}; nothing was pushed", commit.short()),
+    }
+}
+
+fn verdicts(verification: &Verification) -> Vec<(Tone, String)> {
+    let claims = verification.claims.iter().map(|result| {
+        let tone = if result.verdict.upholds() { Tone::Good } else { Tone::Bad };
+        (tone, format!("claim {}: {}", result.verdict, text::line(&result.claim.statement, 200)))
+    });
+    let ran = verification.checks.iter().filter(|check| check.verdict != CheckVerdict::Skipped);
+    let checks = ran.map(|check| {
+        let tone = match check.verdict {
+            CheckVerdict::Passed => Tone::Good,
+            CheckVerdict::Debt => Tone::Plain,
+            _ => Tone::Bad,
+        };
+        (tone, format!("check {}: {}", check.name, check.verdict))
+    });
+    claims.chain(checks).collect()
+}
+
+fn ruling(ruling: &Ruling) -> String {
+    match ruling {
+        Ruling::Answer { code, option, text, .. } => {
+            let words =
+                option.map(String::from).into_iter().chain(text.iter().map(|words| text::line(words, 200)));
+            format!("you answered {code}: {}", words.collect::<Vec<_>>().join(", "))
+        }
+        Ruling::AuthorizePush { commit, target, .. } => {
+            format!("you authorized {} for {target}", commit.short())
+        }
+        Ruling::DropClaim { id } => format!("you dropped claim {id}"),
+        Ruling::Waive { commit, .. } => format!("you accepted {} without proof", commit.short()),
+        Ruling::Overturn { decision, instead } => {
+            format!("you overturned decision {decision}: {}", text::line(instead, 200))
+        }
+        Ruling::Revise { phase, .. } => format!("you edited the {phase}"),
+        Ruling::Score(score) => format!("you scored it {}: {}", score.score, text::line(&score.why, 200)),
+    }
+}
