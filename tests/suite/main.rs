@@ -1,6 +1,7 @@
 //! The tests that need only Rust and git.
 #![allow(clippy::unwrap_used)]
 
+mod attention;
 mod conduct;
 mod config;
 mod git;
