@@ -1,6 +1,6 @@
 //! A small project in a throw-away home, for calling verification as a library.
 
-use std::{fs, path::PathBuf, sync::Arc};
+use std::{fs, sync::Arc};
 
 use ork::{
     config::Manifest,
@@ -9,55 +9,35 @@ use ork::{
         verify::{self, Subject},
     },
     model::{Claim, Commit, Verification},
-    process::{self, Env, Stop},
+    process::Stop,
 };
-use tempfile::TempDir;
 
-/// `sub FILE FROM TO` replaces text, alike on Linux and macOS.
-pub const PRELUDE: &str = r#"set -e; sub() { sed "s|$2|$3|" "$1" >"$1.new"; mv "$1.new" "$1"; }"#;
+use super::project;
+use crate::support::{ORK, World};
 
-pub struct Bed {
-    _folder: TempDir,
-    pub home: PathBuf,
-    env: Env,
-}
+pub struct Bed(World);
 
 impl Bed {
+    /// Its commands can write in the folder `$COUNTS`.
     pub fn new(manifest: &str, files: &str) -> Self {
-        let folder = TempDir::new().unwrap();
-        let home = folder.path().canonicalize().unwrap();
-        for made in ["repo", "counts", ".config/ork"] {
-            fs::create_dir_all(home.join(made)).unwrap();
-        }
-        fs::write(home.join("repo/orkastery.yaml"), manifest).unwrap();
-        let (enabled, counts) = (crate::process::confines(), home.join("counts"));
-        let settings = format!("confinement: {{enabled: {enabled}, write: [{counts:?}]}}");
-        fs::write(home.join(".config/ork/settings.yaml"), settings).unwrap();
-        let env = Env::default()
-            .with("PATH", std::env::var_os("PATH").unwrap())
-            .with("HOME", &home)
-            .with("COUNTS", counts)
-            .with("GIT_CONFIG_NOSYSTEM", "1");
-        let bed = Self { _folder: folder, home, env };
-        bed.sh("git config --global user.name Owner; git config --global user.email owner@example.com");
-        bed.sh(&format!("git init -q -b main\n{files}\ngit add -A; git commit -qm base"));
-        bed
+        let mut world = project::world();
+        let counts = world.root.join("counts");
+        fs::create_dir(&counts).unwrap();
+        world.settings(&format!("confinement: {{enabled: {}, write: [{counts:?}]}}", World::confines()));
+        world.env.set("COUNTS", counts);
+        world.write("orkastery.yaml", manifest);
+        project::sh(&world, files);
+        world.commit_and_push("Add the project");
+        Self(world)
     }
 
     pub fn sh(&self, script: &str) -> String {
-        let mut command = process::command("sh", &self.env);
-        let ran = command
-            .args(["-c", &format!("{PRELUDE}\n{script}")])
-            .current_dir(self.home.join("repo"))
-            .output()
-            .unwrap();
-        assert!(ran.status.success(), "{script}\n{}", String::from_utf8_lossy(&ran.stderr));
-        String::from_utf8_lossy(&ran.stdout).trim_end().to_owned()
+        project::sh(&self.0, script)
     }
 
     pub fn context(&self) -> Context {
-        let project = Project::open(&self.home.join("repo"), &self.env, env!("CARGO_BIN_EXE_ork").as_ref());
-        Context::new(Arc::new(project.unwrap()), self.env.clone(), Stop::new()).unwrap()
+        let project = Project::open(&self.0.repo, &self.0.env, ORK.as_ref());
+        Context::new(Arc::new(project.unwrap()), self.0.env.clone(), Stop::new()).unwrap()
     }
 
     pub fn manifest(&self) -> Manifest {
@@ -89,7 +69,7 @@ impl Bed {
 
     /// How many times commands have run `echo >>"$COUNTS/name"` since the last call.
     pub fn take_count(&self, name: &str) -> usize {
-        let file = self.home.join("counts").join(name);
+        let file = self.0.root.join("counts").join(name);
         let count = fs::read(&file).unwrap_or_default().len();
         fs::write(file, "").unwrap();
         count

@@ -1,5 +1,7 @@
 //! Verification, on real repositories and real commands.
 
 mod bed;
+mod delivery;
 mod project;
+mod real;
 mod results;
