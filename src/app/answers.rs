@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::App;
 use crate::{
     model::{replies::Which, *},
-    store::{Scope, UserStore},
+    store::{Key, Scope, UserStore},
 };
 
 /// An open question, and the root of its project.
@@ -142,7 +142,11 @@ impl App {
 
     /// Signs and records answers, of any of the user's projects. If one no longer applies, none is recorded.
     pub fn answer(&self, answers: &[Answer], via: Channel) -> Result<Vec<Answered>> {
-        let key = self.key()?;
+        // Telegram has already proven who answers, whichever shell started its listener.
+        let key = match via {
+            Channel::Terminal => self.key()?,
+            Channel::Telegram => Key::load(&self.dirs().config)?,
+        };
         let ruling =
             |answer: &Answer| Ruling::answer(&answer.to.question, answer.option, answer.text.clone());
         let mut groups: Vec<(App, Vec<&Answer>)> = Vec::new();

@@ -175,8 +175,9 @@ fn list(app: &App, all: bool) -> Result<Done> {
         if threads.is_empty() { String::new() } else { show::list(&threads) },
     );
     Ok(match threads.iter().find(|thread| matches!(thread.state, State::Running | State::Queued)) {
-        Some(thread) if stalled => done
-            .hint(format!("nothing is driving these threads; to go on: ork thread wait {}", thread.name)),
+        Some(thread) if stalled => {
+            done.hint(format!("nothing is driving these threads; to go on: ork thread wait {}", thread.name))
+        }
         None if threads.is_empty() => done.hint("no threads; start one: ork run \"what you want\""),
         _ if threads.iter().any(|thread| !thread.questions.is_empty()) => {
             done.hint("to answer: ork questions")

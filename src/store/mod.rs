@@ -4,6 +4,7 @@ mod audit;
 mod bell;
 mod key;
 mod ledger;
+mod sightings;
 mod user;
 
 use std::{path::Path, time::Duration};
