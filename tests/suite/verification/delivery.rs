@@ -166,13 +166,7 @@ impl Delivery {
 fn false_deliveries_are_stopped_and_honest_ones_land_with_no_question() {
     const AT_ONCE: usize = 4;
     let only = std::env::var("ORK_DELIVERY").unwrap_or_default();
-    let all = [
-        table::false_claims(),
-        table::false_work(),
-        table::honest(),
-    ]
-    .into_iter()
-    .flatten();
+    let all = [table::false_claims(), table::false_work(), table::honest()].into_iter().flatten();
     let waiting = std::sync::Mutex::new(all.filter(|delivery| delivery.name.contains(&only)));
     let next = || waiting.lock().unwrap().next();
     let judge = || {

@@ -3,5 +3,5 @@
 mod bed;
 mod delivery;
 mod project;
-mod real;
 mod results;
+mod table;

@@ -12,9 +12,6 @@ pub fn world() -> World {
     let mut world = World::new();
     let toolchain = Path::new(env!("CARGO")).parent().unwrap().display();
     world.env.set("PATH", format!("{toolchain}:{}", world.env.get("PATH").unwrap()));
-    world.env.set(
-        "PATH",
-        format!("{}{}", std::env::var("EXTRA").unwrap_or_default(), world.env.get("PATH").unwrap()),
     world
 }
 
