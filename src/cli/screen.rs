@@ -1,8 +1,8 @@
 //! Opens the terminal interface.
 
 use super::Done;
-use crate::{app::App, model::*};
+use crate::{app::App, model::Result, tui};
 
-pub fn open(_app: App) -> Result<Done> {
-    Err(Fault::usage("this build has no terminal interface").next("ork --help"))
+pub fn open(app: App) -> Result<Done> {
+    tui::run(app, &super::command()).map(|()| Done::new(serde_json::json!({}), ""))
 }

@@ -90,7 +90,11 @@ pub fn fault_at(text: &str, file_name: &str, at: Location, cause: impl Display) 
 /// The known word that is most like a misspelt one.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = text::clip(word, 64).to_lowercase();
-    let likeness = |other: &&str| strsim::jaro_winkler(&word, &other.to_lowercase());
+    // A single slip comes first, since a short word with two letters swapped is like nothing else.
+    let likeness = |other: &&str| {
+        let other = other.to_lowercase();
+        f64::from(strsim::osa_distance(&word, &other) <= 1) + strsim::jaro_winkler(&word, &other)
+    };
     known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 

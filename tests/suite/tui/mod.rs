@@ -1,1 +1,11 @@
-//! Tests of tui.
+//! The terminal interface: its screens and keys with no engine behind them, and the real binary in a terminal.
+
+mod batch;
+mod keys;
+mod picture;
+mod presets;
+mod pty;
+mod real;
+mod scene;
+mod screens;
+mod seat;

@@ -1,0 +1,185 @@
+//! The main screen: threads, phases, the tabs, claims and questions.
+
+mod bars;
+mod detail;
+mod list;
+mod phases;
+mod review;
+mod tabs;
+mod welcome;
+
+use std::collections::HashMap;
+
+pub use bars::draw_footer;
+
+use ratatui::layout::{Constraint, Layout, Rect};
+
+use self::{detail::Detail, list::List, review::Comments};
+use super::{
+    Ui,
+    canvas::Canvas,
+    keys::{Action, Section},
+    message::{Job, Project, Sight},
+    theme::Theme,
+};
+use crate::model::ThreadId;
+
+/// Below this width the list and the thread take turns.
+const SIDE_BY_SIDE: u16 = 72;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Pane {
+    #[default]
+    Threads,
+    Main,
+    Claims,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display)]
+pub enum Tab {
+    #[default]
+    Output,
+    Diff,
+    Plan,
+    Ledger,
+}
+
+impl Tab {
+    const ALL: [(Self, Action); 4] = [
+        (Self::Output, Action::ShowOutput),
+        (Self::Diff, Action::ShowDiff),
+        (Self::Plan, Action::ShowPlan),
+        (Self::Ledger, Action::ShowLedger),
+    ];
+}
+
+#[derive(Default)]
+pub struct Home {
+    pub list: List,
+    pub detail: Detail,
+    pub comments: HashMap<ThreadId, Comments>,
+    pub focus: Pane,
+    pub tab: Tab,
+    pub zoomed: bool,
+}
+
+impl Home {
+    pub fn sections(&self) -> Vec<Section> {
+        let pane = match (self.focus, self.tab) {
+            (Pane::Threads, _) => return Section::Threads.stack().to_vec(),
+            (Pane::Main, Tab::Diff) => Section::Diff,
+            _ => Section::Viewer,
+        };
+        let search = self.detail.seen(self.focus, self.tab).query().map(|_| Section::Search);
+        search.into_iter().chain(pane.stack().iter().copied()).collect()
+    }
+
+    /// Follows the selection, and asks for the diff when that is on screen and out of date.
+    pub fn sight(&mut self, project: &Project, jobs: &mut Vec<Job>) -> Sight {
+        let selected = self.list.selected.clone();
+        if self.detail.id != selected {
+            self.detail = Detail::of(selected.clone());
+        }
+        match project.threads.iter().find(|thread| Some(&thread.id) == selected.as_ref()) {
+            Some(thread) if self.tab == Tab::Diff && self.detail.diff_of.as_ref() != Some(&thread.commit) => {
+                self.detail.diff_of = Some(thread.commit.clone());
+                jobs.push(Job::Diff(project.root.clone(), thread.id.clone()));
+            }
+            Some(_) => {}
+            None => self.focus = Pane::Threads,
+        }
+        Sight { root: project.root.clone(), thread: selected, ledger: self.tab == Tab::Ledger }
+    }
+
+    pub fn navigate(&mut self, action: Action, theme: &Theme) {
+        let used = match self.focus {
+            Pane::Threads => self.list.act(action),
+            pane => self.detail.page(pane, self.tab).act(action, theme),
+        };
+        let is_live = self.focus == Pane::Main && matches!(self.tab, Tab::Output | Tab::Ledger);
+        if is_live && matches!(action, Action::Down | Action::PageDown | Action::Bottom) {
+            let page = self.detail.page(self.focus, self.tab);
+            page.following = page.is_at_end(theme);
+        }
+        let panes = if self.detail.claims.items.is_empty() { 2 } else { 3 };
+        let pane_after =
+            |steps: usize| [Pane::Threads, Pane::Main, Pane::Claims][(self.focus as usize + steps) % panes];
+        let tab_after = |steps: usize| Tab::ALL[(self.tab as usize + steps) % Tab::ALL.len()].0;
+        match action {
+            _ if used => {}
+            Action::Open => self.focus = Pane::Main,
+            Action::Back => (self.focus, self.zoomed) = (Pane::Threads, false),
+            Action::NextPane => self.focus = pane_after(1),
+            Action::PreviousPane => self.focus = pane_after(panes - 1),
+            Action::NextTab => self.tab = tab_after(1),
+            Action::PreviousTab => self.tab = tab_after(Tab::ALL.len() - 1),
+            Action::Diff => (self.focus, self.tab, self.zoomed) = (Pane::Main, Tab::Diff, true),
+            Action::Zoom => self.zoomed ^= true,
+            Action::ShowArchived => self.list.show_archived ^= true,
+            _ => self.tab = Tab::ALL.iter().find(|tab| tab.1 == action).map_or(self.tab, |tab| tab.0),
+        }
+    }
+}
+
+pub fn draw(ui: &mut Ui, canvas: &mut Canvas) {
+    let screen = canvas.buffer.area;
+    let questions = match ui.inbox.open.len() {
+        open @ 1.. if screen.height >= 16 => {
+            open.min(if ui.home.zoomed { 1 } else { usize::from(screen.height / 10).min(5) }) + 2
+        }
+        _ => 0,
+    };
+    let heights = [
+        Constraint::Length(1),
+        Constraint::Fill(1),
+        Constraint::Length(questions as u16),
+        Constraint::Length(1),
+    ];
+    let [header, body, questions, _] = screen.layout(&Layout::vertical(heights));
+    bars::draw_header(ui, canvas, header);
+    bars::draw_questions(ui, canvas, questions);
+    if ui.project().threads.is_empty() {
+        return welcome::draw(ui, canvas, body);
+    }
+    let list_width = match ui.home.focus {
+        _ if !ui.home.zoomed && body.width >= SIDE_BY_SIDE => (body.width * 3 / 10).clamp(28, 52),
+        Pane::Threads => body.width,
+        _ => 0,
+    };
+    let [list, thread] =
+        body.layout(&Layout::horizontal([Constraint::Length(list_width), Constraint::Fill(1)]));
+    if !list.is_empty() {
+        list::draw(ui, canvas, list);
+    }
+    if !thread.is_empty() {
+        draw_thread(ui, canvas, thread);
+    }
+}
+
+fn draw_thread(ui: &mut Ui, canvas: &mut Canvas, area: Rect) {
+    let Some(summary) = ui.selected().cloned() else {
+        canvas.frame(area, Vec::new(), Vec::new(), false);
+        return;
+    };
+    let Home { focus, zoomed, detail, .. } = &ui.home;
+    let phases = if area.height < 12 || *zoomed { 0 } else { 4 };
+    let room = area.height - phases;
+    let most = usize::from(if *focus == Pane::Claims { room * 2 / 3 } else { room / 3 }).saturating_sub(2);
+    let claims = match (zoomed, focus, detail.claims.height(area.width.saturating_sub(2), most, canvas.theme))
+    {
+        (true, Pane::Claims, _) => room,
+        (true, ..) | (.., 0) => 0,
+        (.., rows) => rows as u16 + 2,
+    };
+    let heights = [Constraint::Length(phases), Constraint::Fill(1), Constraint::Length(claims)];
+    let [phases, main, claims] = area.layout(&Layout::vertical(heights));
+    if !phases.is_empty() {
+        phases::draw(ui, canvas, phases, &summary);
+    }
+    if !main.is_empty() {
+        tabs::draw(ui, canvas, main, &summary);
+    }
+    if !claims.is_empty() {
+        tabs::draw_claims(ui, canvas, claims, &summary);
+    }
+}

@@ -1,0 +1,154 @@
+//! The screen's reads and orders, as the commands of `app` that the CLI also gives.
+
+use std::path::Path;
+
+use crate::{
+    app::{Answer, App, Listed, NewThread, ShipOrder, workflows},
+    model::{Channel, Fault, Reason, Result, ThreadId, VerifyScope},
+    store::Scope,
+    tui::{Message, Order, Outfit, Project, Reply, Setup, Verb, keys::Keymap, theme::Theme},
+};
+
+const HISTORY_LIMIT: usize = 50;
+
+pub fn outfit(app: &App, commands: &clap::Command) -> Result<Outfit> {
+    let (settings, config) = (app.settings(), &app.dirs().config);
+    Ok(Outfit {
+        theme: theme(app, &settings.theme)?,
+        keymap: Keymap::load(config, &settings.keymap)?,
+        themes: Theme::names(config),
+        commands: leaves(commands),
+        zone: settings.owner.zone(),
+    })
+}
+
+/// The commands that can be run, as they are typed, with what they do.
+fn leaves(parent: &clap::Command) -> Vec<(String, String)> {
+    let of = |command: &clap::Command| {
+        let (name, about) = (command.get_name(), command.get_about().map(ToString::to_string));
+        let own =
+            (!command.is_subcommand_required_set()).then(|| (name.to_owned(), about.unwrap_or_default()));
+        let below = leaves(command).into_iter().map(|(rest, about)| (format!("{name} {rest}"), about));
+        own.into_iter().chain(below).collect::<Vec<_>>()
+    };
+    parent.get_subcommands().filter(|command| !command.is_hide_set()).flat_map(of).collect()
+}
+
+pub fn theme(app: &App, name: &str) -> Result<Theme> {
+    let theme = Theme::load(&app.dirs().config, name)?;
+    Ok(if app.env().get("NO_COLOR").is_some_and(|set| !set.is_empty()) {
+        theme.without_color()
+    } else {
+        theme
+    })
+}
+
+pub fn at(app: &App, root: &Path) -> Result<App> {
+    if app.root() == root { Ok(app.clone()) } else { app.sibling(root) }
+}
+
+pub fn project(app: &App) -> Result<Project> {
+    let (root, threads) = (app.root().to_owned(), app.threads(Scope::All)?);
+    let name = root.file_name().unwrap_or(root.as_os_str()).to_string_lossy().into_owned();
+    Ok(Project { root, name, stalled: app.is_stalled(&threads), threads })
+}
+
+pub fn setup(app: &App) -> Result<Setup> {
+    let workflows = workflows::MODES.into_iter().map(workflows::named).collect::<Result<_>>()?;
+    Ok(Setup { overview: app.overview(), workflows })
+}
+
+pub fn history(app: &App) -> Result<Vec<String>> {
+    let latest = app.threads(Scope::All)?.into_iter().rev().take(HISTORY_LIMIT);
+    latest.map(|summary| Ok(app.thread(&summary.id)?.charter.request.clone())).collect()
+}
+
+/// Gives what the screen should hear of it.
+pub fn carry_out(app: &App, order: &Order) -> Result<Vec<Message>> {
+    let mut news = Vec::new();
+    match order {
+        Order::Start { request, attachments } => {
+            let expanded = |path: &Path| {
+                path.strip_prefix("~").map_or(path.to_owned(), |rest| app.dirs().home.join(rest))
+            };
+            let attachments = attachments.iter().map(|path| expanded(path)).collect();
+            let opened = app.start(NewThread {
+                request: request.clone(),
+                attachments,
+                run: true,
+                ..NewThread::default()
+            })?;
+            news.push(Message::Started(opened.id, opened.notes));
+        }
+        Order::Say(threads, text) => {
+            let say = |thread: &ThreadId| {
+                let hearer = app.say(thread, text)?;
+                news.extend((hearer != *thread).then(|| Message::Started(hearer, Vec::new())));
+                Ok(())
+            };
+            let outcomes = each(threads, say, |threads| Order::Say(threads, text.clone()));
+            return Ok(outcomes.into_iter().chain(news).collect());
+        }
+        Order::Each(verb, threads) => {
+            return Ok(each(
+                threads,
+                |thread| apply(app, *verb, thread),
+                |threads| Order::Each(*verb, threads),
+            ));
+        }
+        Order::Answer(replies) => {
+            let answer = |Reply { root, question, option, text }| Answer {
+                to: Listed { project: root, question },
+                option,
+                text,
+            };
+            app.answer(&replies.iter().cloned().map(answer).collect::<Vec<_>>(), Channel::Terminal)?;
+        }
+        Order::Ship(seen) => {
+            for (id, commit) in seen {
+                let thread = app.thread(id)?;
+                if thread.head != *commit {
+                    let moved = format!("{} has moved past commit {}", thread.name(), commit.short());
+                    return Err(
+                        Fault::new(Reason::AnswerRefused, moved).next("look at its diff, then ship it again")
+                    );
+                }
+            }
+            let threads = seen.iter().map(|(id, _)| id.clone()).collect();
+            app.ship(&ShipOrder { threads, authorize: true, ..ShipOrder::default() })?;
+        }
+        Order::Revise(thread, _, report) => app.revise(thread, report).map(drop)?,
+        Order::Init => app.init().map(drop)?,
+    }
+    news.insert(0, Message::Done(order.clone(), Ok(())));
+    Ok(news)
+}
+
+/// One thread's refusal does not stop the others, and each outcome names only its own threads.
+fn each(
+    threads: &[ThreadId],
+    mut act: impl FnMut(&ThreadId) -> Result<()>,
+    order: impl Fn(Vec<ThreadId>) -> Order,
+) -> Vec<Message> {
+    let (mut done, mut refusals) = (Vec::new(), Vec::new());
+    for thread in threads {
+        match act(thread) {
+            Ok(()) => done.push(thread.clone()),
+            Err(fault) => refusals.push(Message::Done(order(vec![thread.clone()]), Err(fault))),
+        }
+    }
+    (!done.is_empty()).then(|| Message::Done(order(done), Ok(()))).into_iter().chain(refusals).collect()
+}
+
+fn apply(app: &App, verb: Verb, thread: &ThreadId) -> Result<()> {
+    let marked = match verb {
+        Verb::Pause => app.pause(thread),
+        Verb::Resume => app.resume(thread),
+        Verb::Retry => app.retry(thread),
+        Verb::Verify => app.verify(thread, VerifyScope::Thread),
+        Verb::Drop => app.drop_thread(thread),
+        Verb::Restore => app.restore(thread),
+        Verb::Archive | Verb::Unarchive => return app.archive(thread, verb == Verb::Archive),
+    };
+    marked.map(drop)
+}

@@ -1,0 +1,47 @@
+//! Programs that get the terminal for a while: the user's editor, and ork's own commands.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::Path,
+};
+
+use crate::{
+    model::{Doing, Fault, Result},
+    process::{self, Env},
+};
+
+/// The text as the user saved it.
+pub fn edit(env: &Env, text: &str, suffix: &str) -> Result<String> {
+    let editor =
+        ["VISUAL", "EDITOR"].into_iter().filter_map(|name| env.get(name)).find(|editor| !editor.is_empty());
+    let editor = editor.unwrap_or("vi");
+    let file =
+        tempfile::Builder::new().prefix("ork-").suffix(suffix).tempfile().doing("make a file to edit")?;
+    fs::write(file.path(), text).doing("write the file to edit")?;
+    // As git does: the setting may hold arguments, and the path stays one word.
+    let mut shell = process::command("sh", env);
+    let status = inheriting(shell.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file.path())).status();
+    if !status.doing("start the editor")?.success() {
+        return Err(Fault::usage(format!("the editor `{editor}` failed, so nothing was changed"))
+            .next("name your editor in the variable EDITOR"));
+    }
+    let saved = fs::read_to_string(file.path()).doing("read the edited file")?;
+    Ok(saved.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+/// With `linger`, and after a failure, what it printed stays until Enter.
+pub fn ork(exe: &Path, env: &Env, root: &Path, args: &[String], linger: bool) -> Result<()> {
+    let status =
+        inheriting(process::command(exe, env).args(args).current_dir(root)).status().doing("start ork")?;
+    if linger || !status.success() {
+        io::stderr().write_all(b"\nPress Enter to go back to ork. ").doing("write to the terminal")?;
+        io::stdin().read_line(&mut String::new()).doing("read the terminal")?;
+    }
+    Ok(())
+}
+
+fn inheriting(command: &mut std::process::Command) -> &mut std::process::Command {
+    use std::process::Stdio;
+    command.stdin(Stdio::inherit()).stdout(Stdio::inherit()).stderr(Stdio::inherit())
+}

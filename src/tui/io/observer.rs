@@ -1,0 +1,267 @@
+//! Keeps the screen's data fresh. It watches each project's bell, and one output file.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    mem,
+    path::{Path, PathBuf},
+    sync::mpsc::{self, Receiver, RecvTimeoutError, Sender},
+    thread,
+    time::{Duration, Instant},
+};
+
+use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+
+use super::{door, tail::Tail, workers::Post};
+use crate::{
+    app::App,
+    model::{Doing, Fault, Result, State},
+    store,
+    tui::{Message, Project, Sight},
+};
+
+/// Changes that come faster than this are read together.
+const PACE: Duration = Duration::from_millis(30);
+
+/// A pool that is killed rings no bell, so while threads move it is looked for this often.
+const POOL_CHECK: Duration = Duration::from_secs(5);
+
+pub enum Cue {
+    Look(Sight),
+    /// Read a project again, and only then pass the messages on, so that they meet a screen that knows of them.
+    Reread(PathBuf, Vec<Message>),
+    History(PathBuf),
+    Theme(String),
+    /// With no path, anything may have changed.
+    Changed(Vec<PathBuf>),
+}
+
+struct Observer {
+    home: App,
+    post: Post,
+    watcher: RecommendedWatcher,
+    projects: BTreeMap<PathBuf, App>,
+    /// The projects whose pool was last seen at work.
+    moving: BTreeSet<PathBuf>,
+    sight: Option<Sight>,
+    tail: Option<Tail>,
+    /// The output file, or while there is none, the nearest folder above it.
+    tail_watch: Option<PathBuf>,
+    due: Due,
+    /// A cause that lasts is told once.
+    told: Option<Fault>,
+}
+
+/// What has to be read.
+#[derive(Default)]
+struct Due {
+    projects: BTreeSet<PathBuf>,
+    thread: bool,
+    output: bool,
+    fresh_output: bool,
+    setup: bool,
+    known_projects: bool,
+    news: Vec<Message>,
+}
+
+pub fn start(home: App, post: Post) -> Sender<Cue> {
+    let (cues, received) = mpsc::channel();
+    let changed = cues.clone();
+    thread::spawn(move || {
+        let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+            let event = event.unwrap_or_default();
+            if !event.kind.is_access() {
+                let _ = changed.send(Cue::Changed(event.paths));
+            }
+        });
+        match watcher.map_err(std::io::Error::other).doing("watch for changes") {
+            Ok(watcher) => {
+                let (projects, due) = (BTreeMap::new(), Due { known_projects: true, ..Due::default() });
+                Observer {
+                    home,
+                    post,
+                    watcher,
+                    projects,
+                    moving: BTreeSet::new(),
+                    sight: None,
+                    tail: None,
+                    tail_watch: None,
+                    due,
+                    told: None,
+                }
+                .run(&received);
+            }
+            Err(fault) => {
+                drop(post.send(Message::Failed(fault.next("close some programs that watch files"))))
+            }
+        }
+    });
+    cues
+}
+
+impl Observer {
+    fn run(mut self, cues: &Receiver<Cue>) {
+        let mut last_read = Instant::now();
+        while let Some(first) = self.wait(cues) {
+            let mut is_urgent = self.note(first);
+            loop {
+                let patience =
+                    if is_urgent { Duration::ZERO } else { PACE.saturating_sub(last_read.elapsed()) };
+                match cues.recv_timeout(patience) {
+                    Ok(cue) => is_urgent |= self.note(cue),
+                    Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => break,
+                }
+            }
+            self.read();
+            last_read = Instant::now();
+        }
+    }
+
+    fn wait(&self, cues: &Receiver<Cue>) -> Option<Cue> {
+        match self.sight.as_ref().filter(|sight| self.moving.contains(&sight.root)) {
+            Some(sight) => Some(cues.recv_timeout(POOL_CHECK).unwrap_or_else(|_| {
+                Cue::Changed(
+                    self.projects
+                        .get(&sight.root)
+                        .map(|app| app.bell().path().to_owned())
+                        .into_iter()
+                        .collect(),
+                )
+            })),
+            None => cues.recv().ok(),
+        }
+    }
+
+    /// Says whether the owner is waiting for it.
+    fn note(&mut self, cue: Cue) -> bool {
+        match cue {
+            Cue::Look(sight) => {
+                let before = self.sight.replace(sight.clone());
+                self.due.setup |= before.as_ref().is_none_or(|before| before.root != sight.root);
+                self.due.fresh_output |= before.is_none_or(|before| before.thread != sight.thread);
+                self.due.thread = true;
+            }
+            Cue::Reread(root, news) => {
+                self.due.projects.insert(root);
+                self.due.news.extend(news);
+                self.due.setup = true;
+            }
+            Cue::History(root) => {
+                let history = self.projects.get(&root).map(door::history).transpose();
+                self.tell(history.map(|history| history.map(Message::History)));
+                // The composer previews the default mode, which may have changed.
+                self.due.setup = true;
+            }
+            Cue::Theme(name) => {
+                self.tell(door::theme(&self.home, &name).map(|theme| Some(Message::Theme(Box::new(theme)))))
+            }
+            Cue::Changed(paths) => {
+                let touches =
+                    |file: &Path| paths.is_empty() || paths.iter().any(|path| file.starts_with(path));
+                let rung = self.projects.iter().filter(|(_, app)| touches(app.bell().path()));
+                self.due.projects.extend(rung.map(|(root, _)| root.clone()));
+                self.due.output |= self.tail.as_ref().is_some_and(|tail| touches(&tail.path));
+                self.due.known_projects |= touches(&self.home.dirs().state.join("bell"));
+                return false;
+            }
+        }
+        true
+    }
+
+    fn tell(&mut self, found: Result<Option<Message>>) {
+        let message = found.unwrap_or_else(|fault| {
+            (self.told.replace(fault.clone()).as_ref() != Some(&fault)).then_some(Message::Failed(fault))
+        });
+        message.into_iter().for_each(|message| drop(self.post.send(message)));
+    }
+
+    fn watch(&mut self, path: &Path) -> Result<()> {
+        let watched = self.watcher.watch(path, RecursiveMode::NonRecursive);
+        watched.map_err(std::io::Error::other).doing(format!("watch {}", path.display()))
+    }
+
+    /// A project is read once more after its watch begins, so nothing falls between the two.
+    fn adopt(&mut self, app: App) -> Result<()> {
+        if self.projects.contains_key(app.root()) {
+            return Ok(());
+        }
+        self.projects.insert(app.root().to_owned(), app.clone());
+        self.due.projects.insert(app.root().to_owned());
+        app.bell().path().parent().map_or(Ok(()), |folder| self.watch(folder))
+    }
+
+    fn read(&mut self) {
+        let Some(sight) = self.sight.clone() else { return };
+        if self.projects.is_empty() {
+            let adopted = self.adopt(self.home.clone());
+            self.tell(adopted.map(|()| None));
+        }
+        let Some(app) = self.projects.get(&sight.root).cloned() else { return };
+        self.due.thread |= self.due.projects.contains(&sight.root);
+        self.read_projects();
+        if let Some(thread) = sight.thread.as_ref().filter(|_| mem::take(&mut self.due.thread)) {
+            self.tell(app.thread(thread).map(|thread| Some(Message::Thread(thread))));
+            if sight.ledger {
+                self.tell(
+                    app.entries(thread, 0).map(|entries| Some(Message::Ledger(thread.clone(), entries))),
+                );
+            }
+        }
+        let output = self.read_output(&app, &sight);
+        self.tell(output);
+        mem::take(&mut self.due.news).into_iter().for_each(|news| self.tell(Ok(Some(news))));
+        if mem::take(&mut self.due.setup) {
+            self.tell(door::setup(&app).map(|setup| Some(Message::Setup(sight.root, Box::new(setup)))));
+        }
+        if mem::take(&mut self.due.known_projects) {
+            let adopted = self.adopt_known_projects();
+            self.tell(adopted.map(|()| None));
+            self.read_projects();
+        }
+    }
+
+    fn read_projects(&mut self) {
+        for root in mem::take(&mut self.due.projects) {
+            let project = self.projects.get(&root).map(door::project).transpose();
+            let is_moving = |project: &Project| {
+                !project.stalled && project.threads.iter().any(|thread| thread.state == State::Running)
+            };
+            self.moving.remove(&root);
+            self.moving.extend(project.iter().flatten().any(is_moving).then_some(root));
+            self.tell(project.map(|project| project.map(Message::Project)));
+        }
+    }
+
+    fn adopt_known_projects(&mut self) -> Result<()> {
+        let state = self.home.dirs().state.clone();
+        store::private_dir(&state)?;
+        self.watch(&state)?;
+        App::all(self.home.env(), self.home.exe())?.into_iter().try_for_each(|app| self.adopt(app))
+    }
+
+    fn read_output(&mut self, app: &App, sight: &Sight) -> Result<Option<Message>> {
+        let fresh = mem::take(&mut self.due.fresh_output);
+        if fresh {
+            self.tail = sight.thread.as_ref().map(|thread| Tail::new(app.output_file(thread)));
+        }
+        if !mem::take(&mut self.due.output) && !fresh {
+            return Ok(None);
+        }
+        // More of the path can come to be while a watch is moved, so look again after each move.
+        while let nearest = self.tail.iter().flat_map(|tail| tail.path.ancestors()).find(|path| path.exists())
+            && nearest != self.tail_watch.as_deref()
+        {
+            let nearest = nearest.map(Path::to_owned);
+            let old = mem::replace(&mut self.tail_watch, nearest.clone());
+            let holds_bell = |folder: &PathBuf| {
+                self.projects.values().any(|app| app.bell().path().parent() == Some(folder))
+            };
+            if let Some(old) = old.filter(|old| !holds_bell(old)) {
+                let _ = self.watcher.unwatch(&old);
+            }
+            nearest.iter().try_for_each(|path| self.watch(path))?;
+        }
+        let (Some(tail), Some(thread)) = (&mut self.tail, sight.thread.clone()) else { return Ok(None) };
+        let activities = tail.read().doing("read the live output")?;
+        Ok((fresh || !activities.is_empty()).then_some(Message::Output { thread, fresh, activities }))
+    }
+}

@@ -1,0 +1,122 @@
+//! All that passes between the screen and the world: messages come in, and jobs go out.
+
+use std::{path::PathBuf, sync::Arc};
+
+use super::{page::Item, theme::Theme};
+use crate::app::Overview;
+use crate::model::{
+    Activity, AgentPhase, Commit, Entry, Fault, Question, Report, Result, Summary, Thread, ThreadId, Workflow,
+};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Project {
+    pub root: PathBuf,
+    pub name: String,
+    pub threads: Vec<Summary>,
+    /// Threads should be moving, but their pool has died.
+    pub stalled: bool,
+}
+
+/// What the project on screen has set up. It costs git commands, so it arrives after the threads.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Setup {
+    pub overview: Overview,
+    pub workflows: Vec<Workflow>,
+}
+
+#[derive(Debug)]
+pub enum Message {
+    Input(crossterm::event::Event),
+    Project(Project),
+    Setup(PathBuf, Box<Setup>),
+    Thread(Arc<Thread>),
+    Ledger(ThreadId, Vec<Entry>),
+    /// With `fresh`, the activities replace all earlier ones.
+    Output {
+        thread: ThreadId,
+        fresh: bool,
+        activities: Vec<Activity>,
+    },
+    Diff(ThreadId, Result<Vec<Item>>),
+    /// Earlier requests, the latest first.
+    History(Vec<String>),
+    Theme(Box<Theme>),
+    Done(Order, Result<()>),
+    /// A thread that an order opened, and what the owner may not expect of it.
+    Started(ThreadId, Vec<String>),
+    Edited(Editing, Result<String>),
+    Failed(Fault),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Job {
+    /// Keep this fresh from now on.
+    Look(Sight),
+    Diff(PathBuf, ThreadId),
+    History(PathBuf),
+    Theme(String),
+    Order(PathBuf, Order),
+    /// Hand the terminal to the user's editor.
+    Edit(Editing, String),
+    /// Hand the terminal to an ork command. With `linger`, its output stays until a key is pressed.
+    Run {
+        root: PathBuf,
+        args: Vec<String>,
+        linger: bool,
+    },
+    Copy(String),
+    Notify(String),
+    Suspend,
+    Quit,
+}
+
+/// What is on screen.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Sight {
+    pub root: PathBuf,
+    pub thread: Option<ThreadId>,
+    pub ledger: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Editing {
+    /// The text that is being typed.
+    Prompt,
+    Report(ThreadId, AgentPhase),
+}
+
+/// A change that the owner asks for.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Order {
+    Start {
+        request: String,
+        attachments: Vec<PathBuf>,
+    },
+    Say(Vec<ThreadId>, String),
+    Answer(Vec<Reply>),
+    Each(Verb, Vec<ThreadId>),
+    /// Each thread with the commit that the owner saw.
+    Ship(Vec<(ThreadId, Commit)>),
+    Revise(ThreadId, AgentPhase, Box<Report>),
+    Init,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verb {
+    Pause,
+    Resume,
+    Retry,
+    Verify,
+    Drop,
+    Restore,
+    Archive,
+    Unarchive,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Reply {
+    pub root: PathBuf,
+    pub question: Question,
+    pub option: Option<char>,
+    pub text: Option<String>,
+}

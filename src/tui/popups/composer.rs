@@ -1,0 +1,116 @@
+//! What a request has that other text has not: a mode tag, attachments, and a preview of where it will pause.
+
+use std::path::PathBuf;
+
+use ratatui::text::Line;
+use ratatui_textarea::{CursorMove, DataCursor};
+
+use super::field::Field;
+use crate::{
+    model::{Workflow, request},
+    tui::{
+        Ui,
+        canvas::Canvas,
+        message::Setup,
+        text::{self, Spans},
+        theme::Role,
+    },
+};
+
+/// Where a mode waits, in words.
+pub fn pauses(workflow: &Workflow) -> String {
+    let phases = workflow.phases();
+    let last_done = |pause| phases.iter().rfind(|phase| **phase <= pause).map(ToString::to_string);
+    match workflow.pauses().into_iter().filter_map(last_done).collect::<Vec<_>>().as_slice() {
+        [] => "does not pause".into(),
+        [only] => format!("pauses after {only}"),
+        [first @ .., last] => format!("pauses after {} and {last}", first.join(", ")),
+    }
+}
+
+/// The paths in a paste that is nothing but image files, which is what a terminal sends for a drop.
+pub fn dropped_images(pasted: &str) -> Option<Vec<PathBuf>> {
+    let image = |word: &str| {
+        let path = PathBuf::from(word.strip_prefix("file://").unwrap_or(word));
+        let extension = path.extension()?.to_str()?.to_lowercase();
+        (path.is_absolute() && ["png", "jpg", "jpeg", "gif", "webp"].contains(&extension.as_str()))
+            .then_some(path)
+    };
+    let images: Vec<PathBuf> = shlex::split(pasted)?.iter().map(|word| image(word)).collect::<Option<_>>()?;
+    (!images.is_empty()).then_some(images)
+}
+
+/// Attaches a file, or removes it if it is attached.
+pub fn attach(path: PathBuf, ui: &mut Ui) {
+    match ui
+        .attachments
+        .iter()
+        .position(|attached| *attached == path || attached.file_name() == Some(path.as_os_str()))
+    {
+        Some(index) => drop(ui.attachments.remove(index)),
+        None => ui.attachments.push(path),
+    }
+}
+
+fn mode_of<'a>(text: &str, setup: &'a Setup) -> Option<&'a Workflow> {
+    let names: Vec<&str> = setup.workflows.iter().map(|workflow| workflow.name.as_str()).collect();
+    let name = request::mode_tag(text, &names).unwrap_or(&setup.overview.default_mode);
+    setup.workflows.iter().find(|workflow| workflow.name.eq_ignore_ascii_case(name))
+}
+
+/// Completes the tag at the cursor. With none begun, the request's tag gives way to the next mode's.
+pub fn complete(field: &mut Field, ui: &Ui) {
+    let Some(setup) = &ui.setup else { return };
+    let tags: Vec<String> = setup.workflows.iter().map(Workflow::tag).collect();
+    let DataCursor(row, column) = field.area.cursor();
+    let before: String = field.area.lines()[row].chars().take(column).collect();
+    let word = before.rsplit(char::is_whitespace).next().unwrap_or_default().to_lowercase();
+    let begun = tags.iter().find(|tag| word.starts_with('#') && tag.to_lowercase().starts_with(&word));
+    if let Some(tag) = begun.filter(|tag| tag.len() > word.len()) {
+        for _ in word.chars() {
+            field.area.delete_char();
+        }
+        field.area.insert_str(tag);
+        return;
+    }
+    let Some(current) = mode_of(&field.text(), setup).map(Workflow::tag) else { return };
+    let next = tags.iter().cycle().skip_while(|tag| **tag != current).nth(1).unwrap_or(&current);
+    // Of the places where the tag is spelt, only one counts as the tag: try each.
+    let text = field.text();
+    let swaps = text
+        .to_ascii_lowercase()
+        .match_indices(&current.to_ascii_lowercase())
+        .map(|found| found.0)
+        .collect::<Vec<_>>();
+    let swaps = swaps.into_iter().map(|at| format!("{}{next}{}", &text[..at], &text[at + current.len()..]));
+    let is_next = |text: &String| mode_of(text, setup).is_some_and(|workflow| workflow.tag() == *next);
+    field.set_text(&swaps.into_iter().find(is_next).unwrap_or_else(|| format!("{next} {text}")));
+    field.area.move_cursor(CursorMove::End);
+}
+
+pub fn preview(text: &str, ui: &Ui, canvas: &Canvas, columns: usize) -> Vec<Line<'static>> {
+    let mut rows: Vec<Spans> = Vec::new();
+    if let Some((setup, chosen)) = ui.setup.as_ref().and_then(|setup| Some((setup, mode_of(text, setup)?))) {
+        let tag = |workflow: &Workflow| match workflow.name == chosen.name {
+            true => vec![canvas.span(Role::Badge, format!("[{}]", workflow.tag()))],
+            false => vec![canvas.span(Role::Muted, format!(" {} ", workflow.tag()))],
+        };
+        rows.push(text::joined(setup.workflows.iter().map(tag), &text::blank(1)));
+        let (phases, pauses) = (chosen.phases(), chosen.pauses());
+        let mut steps: Vec<Spans> = Vec::new();
+        for (index, phase) in phases.iter().enumerate() {
+            steps.push(vec![canvas.span(Role::Text, phase.to_string())]);
+            let follows = |pause: &_| pause >= phase && phases.get(index + 1).is_none_or(|next| pause < next);
+            steps.extend(pauses.iter().any(follows).then(|| vec![canvas.span(Role::Attention, "? you")]));
+        }
+        rows.push(text::joined(steps, &canvas.span(Role::Border, " ─ ")));
+        rows.push(vec![canvas.span(Role::Muted, &chosen.description)]);
+    }
+    let names =
+        ui.attachments.iter().map(|path| path.file_name().unwrap_or(path.as_os_str()).display().to_string());
+    let names: Vec<String> = names.collect();
+    if !names.is_empty() {
+        rows.push(vec![canvas.span(Role::Muted, "attached: "), canvas.span(Role::Code, names.join(", "))]);
+    }
+    rows.iter().flat_map(|row| text::wrap(&[], &[], row, columns)).collect()
+}

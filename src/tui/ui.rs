@@ -1,0 +1,299 @@
+//! The state of the screen. It takes messages and leaves jobs, and does no IO and reads no clock.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
+
+use chrono::{DurationRound, TimeDelta};
+use chrono_tz::Tz;
+use ratatui::{Frame, layout::Rect};
+
+use super::{
+    canvas::{Canvas, Target},
+    home::{self, Home},
+    inbox::Inbox,
+    keys::{Key, Keymap},
+    message::{Editing, Job, Message, Order, Project, Setup, Sight, Verb},
+    popups::{Popup, Purpose},
+    theme::Theme,
+};
+use crate::model::{Fault, Result, Summary, ThreadId, Time, text::count};
+
+/// What the screen is given before it starts.
+pub struct Outfit {
+    pub theme: Theme,
+    pub keymap: Keymap,
+    pub themes: Vec<String>,
+    /// Each ork command, with what it does.
+    pub commands: Vec<(String, String)>,
+    pub zone: Tz,
+}
+
+pub(super) enum Notice {
+    Brief(String, Time),
+    /// It stays until a key is pressed.
+    Failed(Fault),
+}
+
+pub struct Ui {
+    pub(super) outfit: Outfit,
+    pub(super) now: Time,
+    /// The one on screen is the first.
+    pub(super) projects: Vec<Project>,
+    pub(super) setup: Option<Setup>,
+    pub(super) home: Home,
+    pub(super) inbox: Inbox,
+    pub(super) popups: Vec<Popup>,
+    /// Text that was typed and not sent.
+    pub(super) drafts: HashMap<Purpose, String>,
+    pub(super) attachments: Vec<PathBuf>,
+    pub(super) history: Vec<String>,
+    pub(super) notice: Option<Notice>,
+    pub(super) last_fault: Option<Fault>,
+    pub(super) undo: Vec<Order>,
+    /// The start of a sequence of keys.
+    pub(super) pressed: Vec<Key>,
+    pub(super) targets: Vec<(Rect, Target)>,
+    pub(super) jobs: Vec<Job>,
+    sight: Option<Sight>,
+    ticking: bool,
+}
+
+impl Ui {
+    const NOTICE_TIME: TimeDelta = TimeDelta::seconds(5);
+
+    pub fn new(outfit: Outfit, project: Project, now: Time) -> Self {
+        let mut ui = Self {
+            outfit,
+            now,
+            projects: vec![project],
+            setup: None,
+            home: Home::default(),
+            inbox: Inbox::default(),
+            popups: Vec::new(),
+            drafts: HashMap::new(),
+            attachments: Vec::new(),
+            history: Vec::new(),
+            notice: None,
+            last_fault: None,
+            undo: Vec::new(),
+            pressed: Vec::new(),
+            targets: Vec::new(),
+            jobs: Vec::new(),
+            sight: None,
+            ticking: false,
+        };
+        ui.inbox.update(&ui.projects, Time::MIN_UTC);
+        ui.settle();
+        ui
+    }
+
+    pub(super) fn project(&self) -> &Project {
+        &self.projects[0]
+    }
+
+    pub(super) fn summary(&self, id: &ThreadId) -> Option<&Summary> {
+        self.project().threads.iter().find(|thread| thread.id == *id)
+    }
+
+    pub(super) fn selected(&self) -> Option<&Summary> {
+        self.summary(self.home.list.selected.as_ref()?)
+    }
+
+    /// A thread's name, or how many threads there are.
+    pub(super) fn names(&self, threads: &[ThreadId]) -> String {
+        let only = if let [only] = threads { self.summary(only) } else { None };
+        only.map_or_else(|| count(threads.len(), "thread"), |thread| thread.name.clone())
+    }
+
+    pub fn take_jobs(&mut self) -> Vec<Job> {
+        std::mem::take(&mut self.jobs)
+    }
+
+    pub(super) fn order(&mut self, order: Order) {
+        self.jobs.push(Job::Order(self.project().root.clone(), order));
+    }
+
+    pub(super) fn tell(&mut self, news: impl Into<String>) {
+        self.notice = Some(Notice::Brief(news.into(), self.now + Self::NOTICE_TIME));
+    }
+
+    pub(super) fn fail(&mut self, fault: Fault) {
+        self.last_fault = Some(fault.clone());
+        self.notice = Some(Notice::Failed(fault));
+    }
+
+    /// For the terminal's window.
+    pub fn title(&self) -> String {
+        match self.inbox.open.len() {
+            0 => format!("ork · {}", self.project().name),
+            open => format!("({open}) ork · {}", self.project().name),
+        }
+    }
+
+    /// When the screen would next look different, if no message came.
+    pub fn next_change(&self) -> Time {
+        let unit = if self.ticking { TimeDelta::seconds(1) } else { TimeDelta::minutes(1) };
+        let tick = self.now.duration_trunc(unit).unwrap_or(self.now) + unit;
+        if let Some(Notice::Brief(_, until)) = self.notice { tick.min(until) } else { tick }
+    }
+
+    pub fn update(&mut self, message: Message, now: Time) {
+        self.now = now;
+        let zone = self.outfit.zone;
+        match message {
+            Message::Input(event) => self.input(event),
+            Message::Project(project) => self.take_project(project),
+            Message::Setup(root, setup) if root == self.project().root => {
+                self.outfit.zone = setup.overview.zone;
+                let is_news =
+                    self.setup.as_ref().is_none_or(|known| known.overview.problem != setup.overview.problem);
+                setup
+                    .overview
+                    .problem
+                    .iter()
+                    .filter(|_| is_news)
+                    .for_each(|problem| self.fail(problem.clone()));
+                self.setup = Some(*setup);
+            }
+            Message::Setup(..) => {}
+            Message::Thread(thread) => self.home.detail.take_thread(thread),
+            Message::Ledger(thread, entries) => self.home.detail.take_ledger(&thread, &entries, zone),
+            Message::Output { thread, fresh, activities } => {
+                self.home.detail.take_output(&thread, fresh, activities, zone);
+            }
+            Message::Diff(thread, items) => self.take_diff(&thread, items),
+            Message::History(requests) => self.history = requests,
+            Message::Theme(theme) => self.outfit.theme = *theme,
+            Message::Done(order, Ok(())) => self.succeeded(order),
+            Message::Done(order, Err(fault)) => self.refused(order, fault),
+            Message::Started(thread, notes) => {
+                self.home.list.reveal(thread);
+                notes.into_iter().for_each(|note| self.tell(format!("Started, but {note}")));
+            }
+            Message::Edited(editing, text) => self.edited(editing, text),
+            Message::Failed(fault) => self.fail(fault),
+        }
+        self.settle();
+    }
+
+    fn take_project(&mut self, project: Project) {
+        match self.projects.iter_mut().find(|known| known.root == project.root) {
+            Some(known) => {
+                *known = project;
+                if let Some(new) = self.inbox.update(&self.projects, self.now) {
+                    self.jobs.push(Job::Notify(format!("{}: {}", new.thread_name, new.ask.text)));
+                }
+            }
+            // What a project held before it was first read is not news.
+            None => {
+                self.projects.push(project);
+                self.inbox.update(&self.projects, self.now);
+            }
+        }
+    }
+
+    pub(super) fn switch_to(&mut self, root: &Path) {
+        if let Some(index @ 1..) = self.projects.iter().position(|project| project.root == root) {
+            self.projects[..=index].rotate_right(1);
+            self.home = Home { comments: std::mem::take(&mut self.home.comments), ..Home::default() };
+            self.setup = None;
+            self.undo.clear();
+        }
+    }
+
+    /// Keeps the selection on a listed thread, and asks for whatever has come into view.
+    fn settle(&mut self) {
+        let project = &self.projects[0];
+        self.home.list.settle(&project.threads, self.now, self.outfit.zone);
+        let sight = self.home.sight(project, &mut self.jobs);
+        if self.sight.as_ref() != Some(&sight) {
+            self.sight = Some(sight.clone());
+            self.jobs.push(Job::Look(sight));
+        }
+    }
+
+    fn succeeded(&mut self, order: Order) {
+        let news = match &order {
+            Order::Start { .. } => "Started".to_owned(),
+            Order::Say(threads, _) => format!("Sent to {}", self.names(threads)),
+            Order::Answer(replies) => format!("Sent {}", count(replies.len(), "answer")),
+            Order::Ship(threads) => format!("Queued {} to ship", count(threads.len(), "thread")),
+            Order::Revise(thread, phase, _) => {
+                self.drafts.remove(&Purpose::Revision(thread.clone()));
+                format!("Your {phase} takes the place of the agent's")
+            }
+            Order::Init => "Wrote orkastery.yaml. Look it over, then commit it with AGENTS.md".to_owned(),
+            Order::Each(verb, threads) => {
+                let (done, inverse) = match verb {
+                    Verb::Pause => ("Paused", None),
+                    Verb::Resume => ("Resumed", None),
+                    Verb::Retry => ("Retrying", None),
+                    Verb::Verify => ("Verifying", None),
+                    Verb::Drop => ("Dropped", Some(Verb::Restore)),
+                    Verb::Restore => ("Restored", None),
+                    Verb::Archive => ("Archived", Some(Verb::Unarchive)),
+                    Verb::Unarchive => ("Brought back", None),
+                };
+                self.undo.extend(inverse.map(|verb| Order::Each(verb, threads.clone())));
+                let key = inverse.and_then(|_| self.key_for(super::keys::Action::Undo));
+                let undo = key.map(|key| format!(" · {key} undoes it")).unwrap_or_default();
+                format!("{done} {}{undo}", self.names(threads))
+            }
+        };
+        if !matches!(self.notice, Some(Notice::Failed(_))) {
+            self.tell(news);
+        }
+    }
+
+    /// Whatever was typed for a refused order is there again the next time.
+    fn refused(&mut self, order: Order, fault: Fault) {
+        match order {
+            Order::Start { request, attachments } => {
+                self.drafts.insert(Purpose::Start, request);
+                self.attachments = attachments;
+            }
+            Order::Say(threads, text) => drop(self.drafts.insert(Purpose::Say(threads), text)),
+            Order::Answer(replies) => self.inbox.unsent = replies,
+            _ => {}
+        }
+        self.fail(fault);
+    }
+
+    fn edited(&mut self, editing: Editing, text: Result<String>) {
+        match (editing, text, self.popups.last_mut()) {
+            (_, Err(fault), _) => self.fail(fault),
+            (Editing::Prompt, Ok(text), Some(Popup::Prompt(prompt))) => prompt.set_text(text.trim_end()),
+            (Editing::Prompt, ..) => {}
+            (Editing::Report(thread, phase), Ok(text), _) => self.revise(thread, phase, text),
+        }
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame, now: Time) {
+        self.now = now;
+        self.notice.take_if(|notice| matches!(notice, Notice::Brief(_, until) if *until <= now));
+        let (theme, keymap) = (self.outfit.theme.clone(), self.outfit.keymap.clone());
+        let buffer = frame.buffer_mut();
+        buffer.set_style(buffer.area, theme.canvas);
+        let mut canvas = Canvas {
+            buffer,
+            theme: &theme,
+            keymap: &keymap,
+            now,
+            targets: Vec::new(),
+            ticking: false,
+            cursor: None,
+        };
+        home::draw(self, &mut canvas);
+        if let Some(mut popup) = self.popups.pop() {
+            popup.draw(self, &mut canvas);
+            self.popups.push(popup);
+        }
+        home::draw_footer(self, &mut canvas);
+        (self.targets, self.ticking) = (canvas.targets, canvas.ticking);
+        if let Some(cursor) = canvas.cursor {
+            frame.set_cursor_position(cursor);
+        }
+    }
+}

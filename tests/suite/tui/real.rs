@@ -1,0 +1,248 @@
+//! The real binary and the real engine, driven through a pseudo-terminal.
+
+use std::{env, fs, path::Path};
+
+use ratatui::{
+    buffer::Buffer,
+    layout::Rect,
+    style::{Color, Modifier},
+};
+use rustix::process::Signal;
+
+use super::{
+    picture,
+    pty::{ENTER, ESC, Pty, Seen},
+};
+use crate::support::{HONEST_GO, ORK, World, eventually};
+
+const FALSE_GO: &str = r#"echo 'echo hello.' > greet.sh
+echo '{"summary": "Done", "claims": [{"statement": "greet ends in !", "file": "greet.sh", "command": "sh greet.sh | grep -q !", "criterion": 1}]}'"#;
+
+fn open(world: &World) -> Pty {
+    let mut tui = Pty::spawn(&[ORK], &world.repo, &world.env);
+    tui.wait_for("? help");
+    tui
+}
+
+fn start<'a>(tui: &'a mut Pty, request: &str) -> &'a mut Pty {
+    tui.send("n").wait_for("New thread").send(request).send(ENTER)
+}
+
+/// A step that goes on once the test has made a file.
+fn gated(world: &World, before: &str, after: &str) -> String {
+    format!(
+        "{before}\nuntil [ -e '{}' ]; do sleep 0.05; done\n{after}",
+        world.root.join("bin/go-on").display()
+    )
+}
+
+#[test]
+fn a_classic_thread_from_request_to_push_by_keyboard() {
+    let world = World::new().agent(&[("GO", FALSE_GO)]);
+    let mut tui = open(&world);
+    start(tui.wait_for("No threads yet"), "add an exclamation mark");
+    tui.wait_for_bytes("(1) ork · repo\x07")
+        .answer("Approve this goal?", "a")
+        .answer("Approve this plan?", "a");
+    tui.wait_for("Ship 1 file").wait_for("fix 1/3").wait_for("✓ proven");
+    assert_eq!(world.remote_git(&["show", "main:greet.sh"]), "echo hello");
+    tui.answer("Ship 1 file", "a").wait_for("shipped to origin/main").wait_for("✓ MASTER");
+    assert_eq!(world.remote_git(&["show", "main:greet.sh"]), "echo hello!");
+    assert_eq!(tui.send("q").exit(), 0);
+    assert!(tui.is_restored());
+}
+
+#[test]
+fn live_output_is_shown_without_its_escapes_and_the_thread_outlives_the_screen() {
+    let world = World::new();
+    let go = gated(&world, r"printf 'working \033]0;hijacked\007\033[2Jhard\n'", HONEST_GO);
+    let world = world.agent(&[("GO", &go)]);
+    let mut tui = open(&world);
+    start(&mut tui, "add an exclamation mark #auto").wait_for("working hard");
+    assert_eq!(tui.send("q").exit(), 0);
+    assert!(!tui.look(|seen| String::from_utf8_lossy(&seen.raw).contains("hijacked")));
+    world.write(world.root.join("bin/go-on"), "");
+    eventually("it ships", || world.remote_git(&["show", "main:greet.sh"]) == "echo hello!");
+}
+
+#[test]
+fn a_comment_on_the_diff_reaches_the_agent() {
+    let fix =
+        format!("case $prompt in *'greet.sh:1'*'Add a note'*) echo noted > note.txt ;; esac\n{HONEST_GO}");
+    let world = World::new().agent(&[("GO-FIX", &fix)]);
+    let mut tui = open(&world);
+    start(&mut tui, "add an exclamation mark #fast").wait_for("Ship 1 file");
+    tui.send("d").wait_for("+ echo hello!").send("Gc").wait_for("Comment on greet.sh:1");
+    tui.send("Add a note\r")
+        .wait_for("1 comment not sent")
+        .send("C")
+        .wait_for("Ship 2 files")
+        .wait_for("+ noted");
+}
+
+#[test]
+fn the_goal_is_edited_in_the_users_editor() {
+    let mut world = World::new().agent(&[]);
+    // It reads a line from the terminal, which it gets only if ork has let go of the keys.
+    let script =
+        r#"printf 'word? '; read word; sed "s/exclamation/$word/" "$1" > "$1.new" && mv "$1.new" "$1""#;
+    let editor = world.write_script(world.root.join("bin/edit"), script);
+    world.env.set("EDITOR", editor);
+    let mut tui = open(&world);
+    start(&mut tui, "add a mark")
+        .wait_for("Approve this goal?")
+        .wait_for("e edit")
+        .send("e")
+        .wait_for("word?");
+    assert!(tui.is_restored());
+    tui.send("emphatic\r").wait_for("Approve this goal? greet ends in an emphatic mark");
+}
+
+#[test]
+fn a_drop_is_undone_and_a_refusal_is_shown() {
+    let world = World::new().agent(&[]);
+    world.ork(&["thread", "new", "by hand"]).ok();
+    let mut tui = open(&world);
+    tui.send("x").wait_for("Dropped by-hand").send("u").wait_for("Restored by-hand").wait_for("paused");
+    tui.send("n")
+        .wait_for("New thread")
+        .send("with a file\x0fmissing.png\r\r")
+        .wait_for("✗")
+        .wait_for("missing.png");
+    tui.send("n").wait_for("with a file").send(ESC).wait_gone("New thread");
+}
+
+#[test]
+fn a_first_run_writes_the_manifest() {
+    let world = World::new();
+    open(&world)
+        .wait_for("First let ork find")
+        .send("I")
+        .wait_for("Wrote orkastery.yaml")
+        .wait_gone("First let ork find");
+    assert!(world.repo.join("orkastery.yaml").exists());
+}
+
+#[test]
+fn another_projects_question_rings_and_is_answered_here() {
+    let (world, mut other) = (World::new(), World::new().agent(&[]));
+    other.env.set("HOME", &world.home);
+    let mut tui = open(&world);
+    other.ork(&["run", "add an exclamation mark #fast"]).exits(5);
+    tui.answer("repo/add-exclamation-mark", "a");
+    eventually("it ships", || other.remote_git(&["show", "main:greet.sh"]) == "echo hello!");
+    tui.send("P").wait_for("Projects").send(ENTER).wait_for("shipped to origin/main");
+}
+
+#[test]
+fn a_desktop_notice_names_the_question() {
+    let world = World::new().agent(&[]);
+    world.settings("notices: desktop");
+    start(&mut open(&world), "add a mark").wait_for_bytes("\x1b]9;ork: add-mark: Approve this goal?");
+}
+
+#[test]
+fn a_signal_restores_the_terminal() {
+    let world = World::new();
+    for signal in [Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT] {
+        let mut tui = open(&world);
+        assert!(!tui.is_restored());
+        tui.signal(signal).exit();
+        assert!(tui.is_restored(), "{signal:?}");
+    }
+}
+
+#[test]
+fn a_panic_restores_the_terminal_and_is_readable() {
+    let world = World::new();
+    let mut tui = Pty::spawn(
+        &[ORK],
+        &world.repo,
+        &world.env.clone().with("FAILPOINTS", "tui::draw=1*off->panic(broken)"),
+    );
+    tui.wait_for_bytes("help").send("?").wait_for("broken");
+    assert_ne!(tui.exit(), 0);
+    assert!(tui.is_restored());
+}
+
+#[test]
+fn ctrl_z_gives_the_shell_its_terminal_back() {
+    let world = World::new();
+    let script = r#"set -m; "$0"; echo stopped; read line; fg"#;
+    let mut tui = Pty::spawn(&["/bin/sh", "-c", script, ORK], &world.repo, &world.env);
+    tui.wait_for("No threads yet").send("\x1a").wait_for("stopped");
+    assert!(tui.is_restored());
+    assert_eq!(tui.send(ENTER).wait_for("No threads yet").send("q").exit(), 0);
+}
+
+#[test]
+fn a_resize_redraws() {
+    let world = World::new();
+    let mut tui = open(&world);
+    for (columns, rows) in [(200, 60), (3, 2), (80, 24)] {
+        tui.resize(columns, rows);
+    }
+    let is_redrawn =
+        |seen: &Seen| seen.parser.screen().cell(22, 79).is_some_and(|cell| cell.contents() == "╯");
+    tui.wait_until("the corner", is_redrawn);
+}
+
+#[test]
+fn no_color_is_honoured_and_a_bad_theme_is_named() {
+    let world = World::new();
+    world.settings("theme: dark");
+    let has_color = |tui: &mut Pty| {
+        tui.wait_for("? help").look(|seen| buffer(seen).content.iter().any(|cell| cell.fg != Color::Reset))
+    };
+    assert!(has_color(&mut open(&world)));
+    assert!(!has_color(&mut Pty::spawn(&[ORK], &world.repo, &world.env.clone().with("NO_COLOR", "1"))));
+    world.write(world.home.join(".config/ork/themes/dark.yaml"), "palette:\n  red: reddish\n");
+    let mut tui = Pty::spawn(&[ORK], &world.repo, &world.env);
+    assert_eq!(tui.wait_for("dark.yaml:2: `reddish` is not a colour").exit(), 2);
+}
+
+fn buffer(seen: &Seen) -> Buffer {
+    let screen = seen.parser.screen();
+    let (rows, columns) = screen.size();
+    let mut buffer = Buffer::empty(Rect::new(0, 0, columns.get(), rows.get()));
+    let color = |color| match color {
+        vt100::Color::Default => Color::Reset,
+        vt100::Color::Idx(index) => Color::Indexed(index),
+        vt100::Color::Rgb(r, g, b) => Color::Rgb(r, g, b),
+    };
+    for at in buffer.area.positions() {
+        let (from, cell) = (screen.cell(at.y, at.x).unwrap(), &mut buffer[at]);
+        cell.set_symbol(if from.has_contents() { from.contents() } else { " " });
+        cell.set_fg(color(from.fgcolor())).set_bg(color(from.bgcolor()));
+        cell.modifier.set(Modifier::BOLD, from.bold());
+        cell.modifier.set(Modifier::DIM, from.dim());
+        cell.modifier.set(Modifier::UNDERLINED, from.underline());
+        cell.modifier.set(Modifier::REVERSED, from.inverse());
+    }
+    buffer
+}
+
+/// `UPDATE_PICTURE=1` also saves the screen as the README's picture.
+#[test]
+fn several_threads_at_once() {
+    let world = World::new()
+        .agent_with("ship: push\nparallel: 4\nverify:\n  syntax: for f in *.sh; do sh -n $f; done", &[]);
+    world.write_script(world.root.join("bin/agent"), include_str!("busy_agent.sh"));
+    world.settings("theme: dark");
+    world.ork(&["run", "Fix the typo in the README #auto"]).ok();
+    world.ork(&["run", "Limit failed logins #maestro"]).exits(5);
+    world.ork(&["run", "Drop the v1 API #fast"]).exits(5);
+    for request in ["Export orders as CSV #auto", "Fix the flaky upload #auto", "Bump tokio #auto"] {
+        world.ork(&["run", "--detach", request]).ok();
+    }
+    let mut tui = open(&world);
+    tui.resize(120, 30)
+        .send("jj")
+        .wait_for("Moving the header")
+        .wait_for("✗ failed")
+        .wait_for("2 need you · 3 running · 1 done");
+    if env::var_os("UPDATE_PICTURE").is_some() {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/tui.svg");
+        fs::write(path, tui.wait_for("q quit").look(|seen| picture::svg(&buffer(seen)))).unwrap();
+    }
+}
