@@ -71,7 +71,7 @@ impl Tree {
         let (listed, status) = std::thread::scope(|scope| {
             let diff = ["diff-tree", "-r", "-z", "--name-status", "--no-renames", head.as_str(), to.as_str()];
             let listed = scope.spawn(move || self.git(diff).bytes());
-            let status = self.status(None, "no");
+            let status = self.edits();
             (listed.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), status)
         });
         let (listed, status) = (listed?, status?);
@@ -85,12 +85,14 @@ impl Tree {
             |path: &Path| folders.contains(path) || path.ancestors().any(|up| touched.contains(up));
         let edited = status.into_iter().filter(|entry| entry.is_unmerged() || overlaps(&entry.path));
         let mut found: Vec<_> = edited.map(|entry| entry.path).collect();
-        for (_, added) in incoming.iter().filter(|(status, _)| *status == b"A") {
-            found.extend(self.untracked_at(added).into_iter().filter(|file| {
-                // A tracked file that makes room for a folder, or the reverse, is git's to remove.
-                file == added || !touched.contains(file.as_path())
-            }));
-        }
+        // A tracked file that makes room for a folder, or the reverse, is git's to remove. So is one that
+        // changes only the case of its name, where the file system ignores case.
+        let paths_with =
+            |code| incoming.iter().filter(move |(status, _)| *status == code).map(|(_, path)| *path);
+        let removed: HashSet<_> =
+            paths_with(b"D").map(|path| path.as_os_str().to_ascii_lowercase()).collect();
+        let untracked = paths_with(b"A").flat_map(|added| self.untracked_at(added));
+        found.extend(untracked.filter(|file| !removed.contains(&file.as_os_str().to_ascii_lowercase())));
         found.sort();
         found.dedup();
         Ok(found)

@@ -84,7 +84,7 @@ impl Tree {
             // A submodule that stayed behind would be committed as a step back.
             self.update_submodules()?;
         }
-        let unmerged = self.status(None, "no")?.into_iter().filter(|entry| entry.is_unmerged());
+        let unmerged = self.edits()?.into_iter().filter(|entry| entry.is_unmerged());
         Ok(unmerged.map(|entry| entry.path.to_string_lossy().into_owned()).collect())
     }
 }

@@ -53,12 +53,14 @@ impl Entry {
 }
 
 impl Tree {
-    pub(super) fn status(&self, index: Option<&Path>, untracked: &str) -> Result<Vec<Entry>> {
-        let listed = self
-            .git(["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"])
-            .arg(format!("--untracked-files={untracked}"))
-            .index(index)
-            .bytes()?;
+    /// The tracked files that differ from HEAD. A submodule is not a file that a merge would write.
+    pub(super) fn edits(&self) -> Result<Vec<Entry>> {
+        self.status(None, ["--untracked-files=no", "--ignore-submodules=all"])
+    }
+
+    fn status(&self, index: Option<&Path>, options: [&str; 2]) -> Result<Vec<Entry>> {
+        let listed =
+            self.git(["status", "--porcelain", "-z", "--no-renames"]).args(options).index(index).bytes()?;
         let entry = |line: &[u8]| match line {
             [staged, unstaged, b' ', path @ ..] => {
                 Some(Entry { path: OsStr::from_bytes(path).into(), code: [*staged, *unstaged] })
@@ -73,7 +75,7 @@ impl Tree {
         let skipped = patterns(skip)?;
         let is_skipped =
             |path: &Path| path.ancestors().any(|part| skipped.is_match(part.components().as_path()));
-        let mut entries = self.status(index, "all")?;
+        let mut entries = self.status(index, ["--untracked-files=all", "--ignore-submodules=dirty"])?;
         entries.retain(|entry| !(entry.is_untracked() && is_skipped(&entry.path)));
         Ok(entries)
     }
