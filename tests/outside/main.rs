@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod agents;
+mod lfs;
 #[path = "../suite/support/mod.rs"]
 mod support;
 mod toolchains;
