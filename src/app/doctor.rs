@@ -251,7 +251,7 @@ fn runtimes(found: &mut Findings, manifest: &Manifest, env: &Env, settings: &Set
             [Some(probe.program), probe.version, probe.login].into_iter().flatten().collect();
         found.holds("runtime", format!("{name}: {}", facts.join(", ")));
         for left_out in probe.left_out {
-            found.holds("runtime", format!("{name} runs without {left_out}"));
+            found.holds("runtime", format!("left out of {name}: {left_out}"));
         }
     }
 }

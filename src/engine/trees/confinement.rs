@@ -97,7 +97,7 @@ pub fn sandbox(
     caches: &Path,
 ) -> Result<Option<Sandbox>> {
     let settings = &ctx.settings.confinement;
-    if !settings.enabled {
+    if !settings.enabled || user == User::Owner {
         return Ok(None);
     }
     sandbox_support().require()?;
@@ -114,7 +114,7 @@ pub fn sandbox(
     let is_opened = |folder: &&Path| settings.write.iter().any(|grant| folder.starts_with(real_path(grant)));
     sandbox.hidden.extend(tmp.parent().filter(|parent| !is_opened(parent)).map(Path::to_owned));
     match user {
-        User::Reader => {}
+        User::Reader | User::Owner => {}
         User::Writer | User::Commands => sandbox.writable.push(record.root.clone()),
         User::TrustedSetup => {
             sandbox.writable.push(record.root.clone());

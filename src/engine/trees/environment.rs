@@ -68,7 +68,7 @@ pub fn build(ctx: &Context, record: &Record, rules: &Worktree, user: User, place
     let mut env = ctx.env.clone();
     env.remove_if(|name| ELSEWHERE.contains(&name));
     drop_checkouts_from_path(ctx, &mut env)?;
-    if ctx.settings.confinement.enabled {
+    if ctx.settings.confinement.enabled && user != User::Owner {
         caches::redirect(ctx, places.caches, user == User::TrustedSetup, &mut env)?;
         if ctx.repo().common_dir().join("lfs").is_dir() {
             // Even `git status` has LFS write to its store.

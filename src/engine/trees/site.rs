@@ -31,11 +31,13 @@ pub(super) enum User {
     Commands,
     /// `setup` on a commit of the target branch, which may use the owner's credentials.
     TrustedSetup,
+    Owner,
 }
 
 impl User {
+    /// Whether what starts may be an agent's runtime.
     pub fn is_agent(self) -> bool {
-        matches!(self, Self::Reader | Self::Writer)
+        matches!(self, Self::Reader | Self::Writer | Self::Owner)
     }
 }
 

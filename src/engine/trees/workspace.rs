@@ -1,6 +1,6 @@
 //! A thread's own checkout: made, entered, and released without losing anything.
 
-use std::{ffi::OsString, path::Path};
+use std::path::Path;
 
 use super::{
     attic::Attic,
@@ -18,7 +18,6 @@ use crate::{
     engine::Context,
     git::Tree,
     model::{Commit, Fault, Reason, Result, ThreadId},
-    process::End,
 };
 
 /// Released workspaces beyond this many are removed.
@@ -41,6 +40,8 @@ pub enum Access {
     Write,
     /// Commands other than an agent's, which get no model's login.
     Commands,
+    /// The owner in person, unconfined and with their own caches.
+    Owner,
 }
 
 /// A workspace that is recorded as ready, so that what differs in it is somebody's work.
@@ -157,6 +158,7 @@ impl Workspace {
             Access::Read => User::Reader,
             Access::Write => User::Writer,
             Access::Commands => User::Commands,
+            Access::Owner => User::Owner,
         };
         let mut site = Site::open(ctx, &mut record, &manifest.worktree, user)?;
         if manifest.worktree.services.is_some() {
@@ -165,12 +167,6 @@ impl Workspace {
         }
         site.presence = Some(presence);
         Ok(site)
-    }
-
-    /// Runs a program on the caller's terminal, as the thread's own commands run.
-    pub fn exec(&self, ctx: &Context, manifest: &Manifest, target: &str, words: &[OsString]) -> Result<End> {
-        let (program, args) = words.split_first().ok_or_else(|| Fault::usage("no command was given"))?;
-        self.enter(ctx, manifest, target, Access::Commands)?.program(program).args(args).attach(&ctx.stop)
     }
 
     fn set_up(&self, ctx: &Context, manifest: &Manifest, target: &str, record: &mut Record) -> Result<()> {
