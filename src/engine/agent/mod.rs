@@ -110,7 +110,6 @@ impl Step<'_> {
         if let (Some(sandbox), Some(fix)) = (&mut sandbox, &thread.fix) {
             sandbox.readable.extend(fix.objections.iter().filter_map(|objection| objection.log.clone()));
         }
-        let watch = Watch::begin(worksite, sandbox.is_some())?;
 
         let folder = ctx.project.thread_dir(&thread.id);
         let name = format!("{:02}-{phase}", thread.record.prompts.values().sum::<u32>() + 1).to_lowercase();
@@ -146,6 +145,7 @@ impl Step<'_> {
             stop: &ctx.stop,
             steering: if phase == AgentPhase::Check { &unsteered } else { self.steering },
         };
+        let watch = Watch::begin(worksite, sandbox.is_some())?;
         let outcome = runtime::named(choice.runtime()).run(turn, &mut |event| journal.note(event));
         // However the run ended, edits that it had no right to make must not stay.
         let outcome = watch.map_or(Ok(()), Watch::end).and(outcome);

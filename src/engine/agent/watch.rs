@@ -1,9 +1,11 @@
 //! Holds an agent that may not edit to that: what it changed is saved to a ref, and then undone.
 
+use std::{fs, path::PathBuf};
+
 use super::delivery::Worksite;
 use crate::{
     git::ChangeStatus,
-    model::{Access, Commit, Fault, Reason, Result, text},
+    model::{Access, Commit, Doing, Fault, Reason, Result, text, to_json},
 };
 
 pub struct Watch<'a> {
@@ -11,6 +13,7 @@ pub struct Watch<'a> {
     confined: bool,
     head: Commit,
     uncommitted: Option<Commit>,
+    note: PathBuf,
 }
 
 impl<'a> Watch<'a> {
@@ -20,12 +23,24 @@ impl<'a> Watch<'a> {
         if access == Access::Write || (access == Access::Read && confined) {
             return Ok(None);
         }
-        let workspace = worksite.workspace;
-        let (head, uncommitted) = (workspace.tree().head()?, workspace.tree().snapshot(workspace.skip())?);
-        Ok(Some(Self { worksite, confined, head, uncommitted }))
+        let &Worksite { ctx, thread, workspace, .. } = worksite;
+        let (head, note) = (workspace.tree().head()?, ctx.project.thread_dir(&thread.id).join("watch.json"));
+        // After a crash, the edits of the run that it cut short must not pass for the owner's.
+        let noted = fs::read(&note).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let uncommitted = match noted.filter(|(then, _): &(Commit, Option<Commit>)| *then == head) {
+            Some((_, uncommitted)) => uncommitted,
+            None => workspace.tree().snapshot(workspace.skip())?,
+        };
+        fs::write(&note, to_json(&(&head, &uncommitted))).doing("note the workspace's state")?;
+        Ok(Some(Self { worksite, confined, head, uncommitted, note }))
     }
 
     pub fn end(self) -> Result<()> {
+        let verdict = self.undo_edits();
+        fs::remove_file(&self.note).doing("note the workspace's state").and(verdict)
+    }
+
+    fn undo_edits(&self) -> Result<()> {
         let &Worksite { ctx, thread, workspace, phase, .. } = self.worksite;
         let tree = workspace.tree();
         let head = tree.head()?;

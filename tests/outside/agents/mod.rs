@@ -7,6 +7,7 @@ mod guards;
 mod model;
 mod radar;
 mod setup;
+mod threads;
 mod turns;
 
 use bench::Bench;

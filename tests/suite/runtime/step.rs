@@ -15,7 +15,7 @@ use ork::{
 };
 use serde_json::json;
 
-use crate::support::{HONEST_GO, MANIFEST, ORK, World};
+use crate::support::{HONEST_GO, MANIFEST, ORK, World, eventually};
 
 struct Desk {
     world: World,
@@ -252,4 +252,16 @@ fn the_runtime_comes_from_the_flag_the_reviewer_the_block_and_the_manifest() {
     assert_eq!(chosen(None, Goal, "goal"), ("sonnet".into(), Effort::Low));
     assert_eq!(chosen(None, Check, "build"), ("opus".into(), Effort::High));
     assert_eq!(chosen(Some(Effort::Max), Go, "build"), ("sonnet".into(), Effort::Max));
+}
+
+#[test]
+fn a_reviewers_edit_is_caught_after_a_crash_too() {
+    let world = World::new().agent(&[("CHECK:1", "echo mended > greet.sh; sleep 600")]);
+    world.ork(&["run", "add a mark #auto", "--name", "mark", "--detach"]).ok();
+    let greet = PathBuf::from(world.ork(&["thread", "path", "mark"]).stdout.trim()).join("greet.sh");
+    eventually("the reviewer has edited", || fs::read_to_string(&greet).is_ok_and(|text| text == "mended\n"));
+    world.kill_pool();
+    world.ork(&["thread", "resume", "mark"]).exits(1);
+    assert_eq!(world.json(&["questions"])["questions"][0]["reason"], "policy.violation");
+    assert_eq!(fs::read_to_string(greet).unwrap(), "echo hello!\n");
 }
