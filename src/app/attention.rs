@@ -1,1 +1,0 @@
-//! What needs the owner, across threads, projects and sessions.

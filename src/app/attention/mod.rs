@@ -1,0 +1,65 @@
+//! What asks for the owner's attention, over one project or all, and when it may interrupt them.
+
+mod listener;
+mod lookout;
+mod notices;
+mod notify;
+mod pairing;
+mod pulse;
+mod sessions;
+
+use std::path::{Path, PathBuf};
+
+use chrono_tz::Tz;
+pub use listener::{Handover, Listener};
+pub use lookout::Lookout;
+pub use notices::{Notice, Told};
+pub use pulse::{Line, Pulse};
+use serde::{Serialize, de::DeserializeOwned};
+pub use sessions::{Seen, SessionState};
+
+use super::App;
+use crate::{
+    config::{Settings, UserDirs},
+    model::Result,
+    process::Env,
+    store::UserStore,
+};
+
+/// The user, apart from any one project.
+#[derive(Clone)]
+pub struct User {
+    env: Env,
+    exe: PathBuf,
+    dirs: UserDirs,
+}
+
+impl User {
+    pub fn new(env: &Env, exe: &Path) -> Result<Self> {
+        let dirs = UserDirs::from_vars(|name| env.get_os(name).map(PathBuf::from))?;
+        Ok(Self { env: env.clone(), exe: exe.to_owned(), dirs })
+    }
+
+    /// The settings as the file now has them.
+    pub fn settings(&self) -> Result<Settings> {
+        Settings::load(&self.dirs)
+    }
+
+    /// The zone for times about these projects: the user's own, else the first one's, else the system's.
+    pub fn zone(&self, projects: &[App]) -> Result<Tz> {
+        let owner = self.settings()?.owner;
+        Ok(match projects.first().filter(|_| owner.timezone.is_none()) {
+            Some(app) => app.overview().zone,
+            None => owner.zone(),
+        })
+    }
+
+    /// A small record that a channel keeps between runs, or its default.
+    pub fn recall<T: DeserializeOwned + Default>(&self, key: &str) -> Result<T> {
+        Ok(UserStore::open(&self.dirs.state)?.get(key)?.unwrap_or_default())
+    }
+
+    pub fn keep(&self, key: &str, record: &impl Serialize) -> Result<()> {
+        UserStore::open(&self.dirs.state)?.set(key, record)
+    }
+}
