@@ -29,6 +29,11 @@ impl App {
         }
     }
 
+    /// Starts a pool if none runs, and changes no thread. Their steps run in this caller's environment.
+    pub fn wake(&self, threads: &[ThreadId]) -> Result<()> {
+        self.submit(threads, |_| Ok(())).map(drop)
+    }
+
     pub fn pause(&self, id: &ThreadId) -> Result<Mark> {
         self.direct(id, |thread| match thread.drive {
             Drive::Dropped | Drive::Done => thread.require_open().map(|()| Vec::new()),

@@ -76,9 +76,10 @@ fn verified(thread: &Thread, verification: &Verification, standing: &Standing) -
     for objection in objections.iter().filter(|objection| objection.command.is_none()) {
         others.push(format!("{} {}\n{}", symbol(Tone::Bad), objection.what, indent(&objection.output, 4)));
     }
-    others.extend(concerns.iter().map(|concern| {
-        format!("{} it {}\n{}", symbol(Tone::Asking), concern.what, indent(&concern.detail, 4))
-    }));
+    for concern in &concerns {
+        let detail = if concern.reason == Reason::VerifyNoVerdict { "" } else { &concern.detail };
+        others.push(format!("{} it {}\n{}", symbol(Tone::Asking), concern.what, indent(detail, 4)));
+    }
     others.extend(notes.iter().map(|note| Ink::Dim.on(format!("  {note}"))));
     parts.push(others.iter().map(|other| other.trim_end()).collect::<Vec<_>>().join("\n"));
     parts.retain(|part| !part.is_empty());
@@ -123,10 +124,7 @@ fn results_table<'a>(claims: impl Iterator<Item = (&'a Claim, Option<&'a ClaimRe
         let negative = if claim.negative { "  (must find nothing)" } else { "" };
         let mut below = vec![Ink::Dim.on(format!("$ {}{negative}", claim.command))];
         below.extend(
-            result
-                .filter(|result| !result.verdict.upholds())
-                .into_iter()
-                .flat_map(|result| evidence(&result.evidence)),
+            result.into_iter().flat_map(|result| evidence(&result.evidence, result.verdict.upholds())),
         );
         (row, below)
     };
@@ -140,13 +138,10 @@ fn checks_table(checks: &[CheckResult]) -> String {
             CheckVerdict::Debt | CheckVerdict::Skipped => (Tone::Plain, true),
             CheckVerdict::Regression | CheckVerdict::NoVerdict => (Tone::Bad, false),
         };
+        let time =
+            if check.verdict == CheckVerdict::Skipped { String::new() } else { seconds(&check.evidence) };
         let passed = check.passed.map(|passed| format!("{passed} passed")).unwrap_or_default();
-        let row = vec![
-            format!("{} {}", symbol(tone), check.verdict),
-            check.name.clone(),
-            passed,
-            seconds(&check.evidence),
-        ];
+        let row = vec![format!("{} {}", symbol(tone), check.verdict), check.name.clone(), passed, time];
         let mut below = Vec::new();
         for (label, tests) in [
             (Ink::Bad.on("newly failing"), &check.regressions),
@@ -157,12 +152,8 @@ fn checks_table(checks: &[CheckResult]) -> String {
             below.extend(tests.iter().take(NAMES).map(|test| format!("  {test}")));
             below.extend((tests.len() > NAMES).then(|| format!("  and {} more", tests.len() - NAMES)));
         }
-        match is_clear {
-            true => below.extend(check.evidence.note.iter().map(|note| Ink::Dim.on(note))),
-            false => below.extend(
-                [Ink::Dim.on(format!("$ {}", check.command))].into_iter().chain(evidence(&check.evidence)),
-            ),
-        }
+        below.extend((!is_clear).then(|| Ink::Dim.on(format!("$ {}", check.command))));
+        below.extend(evidence(&check.evidence, is_clear));
         (row, below)
     };
     listing("Checks", checks.iter().map(item).collect())
@@ -179,7 +170,11 @@ fn listing(title: &str, items: Vec<(Vec<String>, Vec<String>)>) -> String {
     if rows.is_empty() { String::new() } else { Ink::Bold.on(title) + &lines.collect::<String>() }
 }
 
-fn evidence(evidence: &Evidence) -> Vec<String> {
+/// Of a run that holds nothing against the commit, only the note is worth reading.
+fn evidence(evidence: &Evidence, is_clear: bool) -> Vec<String> {
+    if is_clear {
+        return evidence.note.iter().map(|note| Ink::Dim.on(note)).collect();
+    }
     let excerpt = evidence.excerpt.lines().map(|line| format!("{} {line}", Ink::Dim.on('│')));
     let log = evidence.log.iter().map(|log| Ink::Dim.on(format!("whole log: {}", log.display())));
     evidence.note.iter().cloned().chain(excerpt).chain(log).collect()

@@ -176,6 +176,12 @@ pub enum Event {
     SessionSeen(Session),
     /// The runtime no longer has the session, so the next prompt must stand alone.
     SessionLost,
+    /// The work moves to a new session, account or runtime. `from` and `to` read as `claude/work`.
+    Rotated {
+        from: String,
+        to: String,
+        why: String,
+    },
     Used(Usage),
     /// An agent's turn took in this many of the owner's messages, and all replies.
     Heard(usize),

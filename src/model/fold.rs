@@ -149,7 +149,7 @@ impl Thread {
             Event::ConsentNeeded(extras) => self.extras = Some(extras.clone()),
             Event::Prompted { phase, .. } => *self.record.prompts.entry(*phase).or_default() += 1,
             Event::SessionSeen(session) => *self.running_session() = Some(session.clone()),
-            Event::SessionLost => *self.running_session() = None,
+            Event::SessionLost | Event::Rotated { .. } => *self.running_session() = None,
             Event::Used(usage) => self.record.add_usage(usage),
             Event::Heard(count) => {
                 self.told.append(&mut self.replies);

@@ -63,6 +63,8 @@ pub fn tell(thread: &Thread, event: &Event) -> Vec<(Tone, String)> {
             Plain,
             format!("{runtime} {model}{}", effort.map(|effort| format!(" {effort}")).unwrap_or_default()),
         ),
+        Event::Rotated { from, to, why } if from == to => (Plain, format!("a new session on {to}: {why}")),
+        Event::Rotated { from, to, why } => (Plain, format!("moves from {from} to {to}: {why}")),
         Event::SessionLost => (Plain, "the session is gone, so a new one starts".to_owned()),
         Event::Reported { report, .. } if report.questions.is_empty() => {
             let findings = report.findings.iter().map(|finding| (Plain, short(&finding.to_string())));

@@ -157,7 +157,12 @@ fn the_palette_runs_actions_and_commands() {
 #[test]
 fn the_mouse_reaches_threads_tabs_entries_hints_and_options() {
     let mut seat = Seat::new();
-    seat.resize(120, 44).click("csv-export").click("Read ").shows("use std::io").click("Plan").shows("Request");
+    seat.resize(120, 44)
+        .click("csv-export")
+        .click("Read ")
+        .shows("use std::io")
+        .click("Plan")
+        .shows("Request");
     seat.mouse(MouseEventKind::ScrollDown, "bump-tokio").shows("Fix the flaky upload test");
     seat.click("3 questions").click("Per address").click("Send 1 answer").click("Send 1 answer");
     assert!(matches!(seat.order(), Order::Answer(replies) if replies[0].option == Some('c')));

@@ -1,0 +1,66 @@
+//! The ledger's chain, its projection and its format.
+
+use rusqlite::Connection;
+
+use super::*;
+
+fn shipped() -> (World, Connection) {
+    let world = World::new().agent(&[]);
+    world.ork(&["run", "add a mark #fast"]).exits(5);
+    answer(&world, &["a"]);
+    world.ork(&["thread", "wait", "add"]).ok();
+    world.kill_pool();
+    let database = Connection::open(world.state().join("ledger.db")).unwrap();
+    (world, database)
+}
+
+#[test]
+fn the_export_holds_all_that_is_needed_to_check_the_chain() {
+    let (world, _) = shipped();
+    let audit = world.ork(&["ledger", "verify", "--json"]).ok().json();
+    assert_eq!(audit["rulings"], 1);
+    let mut previous = String::new();
+    for line in world.ork(&["ledger", "export"]).ok().stdout.lines() {
+        let link: std::collections::HashMap<&str, &serde_json::value::RawValue> =
+            serde_json::from_str(line).unwrap();
+        let field = |name| link[name].get().trim_matches('"');
+        let covered = [&previous, field("seq"), field("at"), field("thread"), field("body")].join("\n");
+        previous = ork::model::Digest::of_bytes(covered).to_string();
+        assert_eq!(previous, field("hash"));
+    }
+    assert_eq!(audit["head"], previous);
+    assert_eq!(audit["events"], world.json(&["ledger", "export"])["events"].as_array().unwrap().len());
+}
+
+#[test]
+fn an_edited_or_removed_event_is_found() {
+    for (change, found) in [
+        ("UPDATE events SET at = 0 WHERE seq = 4", "event 4 does not match"),
+        ("DELETE FROM events WHERE seq = 5", "event 5 is missing"),
+    ] {
+        let (world, database) = shipped();
+        assert!(database.execute_batch(change).unwrap_err().to_string().contains("append-only"));
+        database
+            .execute_batch(&format!(
+                "DROP TRIGGER events_never_change; DROP TRIGGER events_never_go; {change}"
+            ))
+            .unwrap();
+        let refusal = world.ork(&["ledger", "verify", "--json"]).exits(1).json();
+        assert!(refusal["message"].as_str().unwrap().starts_with(found), "{refusal}");
+    }
+}
+
+#[test]
+fn the_projection_is_rebuilt_from_the_events() {
+    let (world, database) = shipped();
+    let before = world.json(&["thread", "list"]);
+    database.execute_batch("DELETE FROM threads; DELETE FROM facts").unwrap();
+    assert_eq!(world.json(&["thread", "list"]), before);
+}
+
+#[test]
+fn a_ledger_of_a_newer_ork_is_refused() {
+    let (world, database) = shipped();
+    database.execute_batch("PRAGMA user_version = 99").unwrap();
+    assert!(world.ork(&["thread", "list"]).exits(1).stderr.contains("a newer ork"));
+}
