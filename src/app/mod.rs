@@ -124,6 +124,7 @@ impl App {
         resumed: &[ThreadId],
         change: impl FnOnce(&mut Tx) -> Result<T>,
     ) -> Result<(Mark, T)> {
+        self.wake_listener(resumed);
         let connect = || Link::open(&self.ctx.project, self.env(), resumed);
         let mut link = connect()?;
         let appended = self.ledger.write(|tx| Ok((tx.head()?.0, change(tx)?)))?;
