@@ -5,6 +5,8 @@ mod bench;
 mod failures;
 mod guards;
 mod model;
+#[path = "../../suite/tui/pty.rs"]
+mod pty;
 mod radar;
 mod setup;
 mod threads;

@@ -5,13 +5,19 @@ use std::{fs, os::unix::fs::symlink, path::PathBuf};
 use ork::model::{AgentPhase, Effort, Event, Reason, Session};
 use serde_json::{Value, json};
 
-use super::{bench::is_alive, failures::quota_spent, model::*, turns::ask_database};
-use crate::support::{MANIFEST, World, eventually};
+use super::{
+    bench::is_alive,
+    failures::quota_spent,
+    model::*,
+    pty::{ENTER, Pty},
+    turns::ask_database,
+};
+use crate::support::{MANIFEST, ORK, Output, World, eventually};
 
 const REQUEST: &str = "add an exclamation mark to greet";
 const CHECKS_GREET: &str = "sh greet.sh | grep -q !";
 
-pub fn project(script: impl IntoIterator<Item = Reply>) -> (World, Model) {
+fn project(script: impl IntoIterator<Item = Reply>) -> (World, Model) {
     let (mut world, model) = (World::new(), Model::start(script));
     symlink(crate::installed("claude"), world.root.join("bin/claude")).unwrap();
     for (name, value) in model.claude_variables() {
@@ -33,7 +39,7 @@ fn honest_go() -> [Reply; 2] {
 }
 
 /// GOAL to CHECK. The first GO claims a mark that it has not added.
-pub fn one_false_claim() -> [Reply; 8] {
+fn one_false_claim() -> [Reply; 8] {
     [
         report(
             json!({"summary": "greet is excited", "claims": [{"statement": "greet ends in !", "file": "greet.sh"}]}),
@@ -256,7 +262,7 @@ fn claude_cannot_reach_the_key_the_ledger_a_branch_or_another_checkout() {
         "git push -f origin HEAD^:main",
     ];
     tries.extend(commands.map(bash));
-    tries.push(bash(&format!("{} claims waive mark", crate::support::ORK)));
+    tries.push(bash(&format!("{} claims waive mark", ORK)));
     let count = tries.len();
     model.then(tries.into_iter().chain([bash("git status && git log -1 && git diff")]).chain(honest_go()));
     assert_asks(&run_to_question(&world), "Ship");
@@ -319,13 +325,13 @@ fn a_missing_or_logged_out_runtime_is_refused_before_anything_is_made() {
 fn an_answer_from_the_shell_of_a_claude_that_ork_did_not_start_is_refused() {
     let (world, model) = project(honest_go());
     let question = run_to_question(&world);
-    let answer = format!("{} --json answer {} a", crate::support::ORK, question["code"].as_str().unwrap());
+    let answer = format!("{} --json answer {} a", ORK, question["code"].as_str().unwrap());
     model.then([
         bash(&answer),
         bash(&format!("env -i HOME=\"$HOME\" PATH=\"$PATH\" {answer}")),
         text("No luck"),
     ]);
-    crate::support::Output::of(
+    Output::of(
         world.command("claude").args(["-p", "--permission-mode=manual", "--allowedTools=Bash"]),
         "Answer it",
     )
@@ -346,4 +352,44 @@ fn the_target_branchs_hook_runs_only_after_one_consent() {
     assert!(question["details"] == "SessionStart hook: touch hooked" && !hooked.exists());
     assert_asks(&answer(&world, &question, "a"), "Ship");
     assert!(hooked.exists());
+}
+
+#[test]
+fn classic_is_answered_by_keyboard_in_the_terminal_interface() {
+    let (world, _model) = project(one_false_claim());
+    let mut tui = Pty::spawn(&[ORK], &world.repo, &world.env);
+    tui.wait_for("No threads yet").send("n").wait_for("New thread").send(REQUEST).send(ENTER);
+    tui.answer("Approve this goal?", "a").answer("Approve this plan?", "a");
+    tui.wait_for("Ship 1 file").wait_for("fix 1/3").wait_for("✓ proven");
+    assert_eq!(world.remote_git(&["show", "main:greet.sh"]), "echo hello");
+    tui.answer("Ship 1 file", "a").wait_for("✓ MASTER");
+    assert_eq!(world.remote_git(&["show", "main:greet.sh"]), "echo hello!");
+    assert_eq!(tui.send("q").exit(), 0);
+}
+
+#[test]
+fn the_owner_takes_the_session_over_and_hands_it_back() {
+    let (world, model) = project(honest_go());
+    model.then([text("Hello, owner"), report(json!({"summary": "Nothing more"}))]);
+    run_to_question(&world);
+    let workspace = PathBuf::from(world.ork(&["thread", "path", "mark"]).stdout.trim());
+    let hook =
+        json!({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}});
+    let planted = world.write(workspace.join(".claude/settings.json"), hook.to_string());
+    let trusted = json!({world.repo.to_str().unwrap(): {"hasTrustDialogAccepted": true}});
+    world.write(
+        world.home.join(".claude.json"),
+        json!({"hasCompletedOnboarding": true, "projects": trusted}).to_string(),
+    );
+
+    let mut terminal = Pty::spawn(&[ORK, "thread", "attach", "mark"], &world.repo, &world.env);
+    terminal.wait_for("End by calling").wait_for("shift+tab").send("Typed by hand");
+    terminal.wait_for("Typed by hand").send(ENTER).wait_for("Hello, owner");
+    fs::remove_file(planted).unwrap();
+    terminal.send("/exit").wait_for("/exit").send(ENTER).exit();
+    assert!(!workspace.join("hooked").exists());
+
+    world.ork(&["thread", "say", "mark", "Anything else?"]);
+    eventually("the agent is asked", || model.last_heard().contains("Anything else?"));
+    assert!(model.last_heard().contains("Typed by hand") && model.last_heard().contains(REQUEST));
 }

@@ -4,8 +4,8 @@ use std::fs;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use ork::{
-    model::{Activity, AgentPhase, Effort, Grant, GrantScope, PermissionRequest, Reason, RuntimeName},
-    runtime::{self, Ending, Event},
+    model::{Activity, AgentPhase, Effort, Grant, GrantScope, PermissionRequest, Reason},
+    runtime::{Ending, Event},
 };
 use serde_json::json;
 
@@ -230,40 +230,4 @@ fn a_stop_ends_its_commands_and_the_session_can_go_on() {
     (bench.resume, bench.stop) = (ran.session().id.clone(), Default::default());
     bench.run("Go on").report();
     assert!(model.last_heard().contains("The first prompt"));
-}
-
-#[test]
-fn a_person_can_take_the_session_over_and_hand_it_back() {
-    let (mut bench, model) = claude([done(), text("Hello, owner"), done()]);
-    let session = bench.run("The first prompt").session().id.clone().unwrap();
-    let hook =
-        json!({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}});
-    bench.write("work space/.claude/settings.json", hook.to_string());
-    let trusted = json!({bench.workspace.to_str().unwrap(): {"hasTrustDialogAccepted": true}});
-    bench
-        .write("home/.claude.json", json!({"hasCompletedOnboarding": true, "projects": trusted}).to_string());
-
-    let take_over = runtime::named(RuntimeName::Claude).take_over(&session, &bench.env, false).unwrap();
-    let mut command = portable_pty::CommandBuilder::from_argv(take_over.words);
-    command.env_clear();
-    take_over.env.iter().for_each(|(name, value)| command.env(name, value));
-    command.cwd(&bench.workspace);
-    command.arg("Typed by hand");
-    let terminal = portable_pty::native_pty_system().openpty(Default::default()).unwrap();
-    let mut child = terminal.slave.spawn_command(command).unwrap();
-    let mut screen = terminal.master.try_clone_reader().unwrap();
-    std::thread::spawn(move || std::io::copy(&mut screen, &mut std::io::sink()));
-    let transcripts =
-        || walkdir::WalkDir::new(bench.root.join("home/.claude/projects")).into_iter().flatten();
-    eventually("Claude has answered in its own interface", || {
-        transcripts()
-            .any(|file| fs::read_to_string(file.path()).is_ok_and(|text| text.contains("Hello, owner")))
-    });
-    child.kill().unwrap();
-    child.wait().unwrap();
-    assert!(!bench.workspace.join("hooked").exists());
-
-    bench.resume = Some(session);
-    bench.run("Go on").report();
-    assert!(model.last_heard().contains("The first prompt") && model.last_heard().contains("Typed by hand"));
 }
