@@ -36,7 +36,7 @@ def arguments() -> argparse.Namespace:
 def without_network() -> list[str]:
     """The prefix that takes the network from a command, since some peers look for updates."""
     prefix = ["unshare", "--net"] + (["--map-current-user"] if os.geteuid() else [])
-    if subprocess.run([*prefix, "true"], capture_output=True).returncode == 0:
+    if subprocess.run([*prefix, "true"], check=False, capture_output=True).returncode == 0:
         return prefix
     report.note("`unshare --net` does not work here, so the peers keep the network")
     return []

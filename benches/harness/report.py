@@ -49,5 +49,5 @@ def table(rows: list[Row]) -> str:
 def machine() -> str:
     facts = Path("/proc/cpuinfo").read_text().splitlines()
     model = next((line.split(": ")[1] for line in facts if line.startswith("model name")), platform.machine())
-    git = subprocess.run(["git", "--version"], capture_output=True, text=True).stdout.strip()
+    git = subprocess.check_output(["git", "--version"], text=True).strip()
     return f"{os.cpu_count()} cores of {model}, Linux {platform.release()}, {git}"

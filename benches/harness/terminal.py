@@ -1,15 +1,16 @@
 """Runs a program on a pseudo-terminal. Output is only stamped as it comes, and is interpreted afterwards."""
 
 import codecs
-import fcntl
 import os
 import re
 import select
 import signal
-import subprocess
 import termios
 import time
 from collections.abc import Iterator
+from contextlib import chdir
+from pathlib import Path
+from typing import Self
 
 from .world import Word, World, require
 
@@ -20,36 +21,30 @@ REPLIES = {
     b"\x1b[6n": b"\x1b[1;1R",
     b"\x1b[c": b"\x1b[?62c",
 }
+FRAME_END = b"\x1b[?25l"
 TOKEN = re.compile(
-    r"\x1b\[([0-?]*)[ -/]*([@-~])|\x1b\].*?(?:\x07|\x1b\\)|\x1b[^\[\]]|([^\x00-\x1f]+)|[^\x1b]", re.S
+    r"\x1b\[([0-?]*)[ -/]*([@-~])|\x1b\].*?(?:\x07|\x1b\\)|\x1b[^\[\]]|([^\x00-\x1f]+)|[^\x1b]", re.DOTALL
 )
 
 
 class Terminal:
     def __init__(self, world: World, *words: Word) -> None:
-        self.master, slave = os.openpty()
-        termios.tcsetwinsize(slave, (ROWS, COLUMNS))
+        self.program = Path(words[0]).name
+        self.master, self.slave = os.openpty()
+        termios.tcsetwinsize(self.slave, (ROWS, COLUMNS))
         self.chunks: list[tuple[float, bytes]] = []
-        self.began = time.perf_counter()
-        self.process = subprocess.Popen(
-            words,
-            cwd=world.repo,
-            env=world.env,
-            stdin=slave,
-            stdout=slave,
-            stderr=slave,
-            start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
-        )
-        self.slave = slave
+        # The first terminal that a new session opens becomes its controlling one.
+        streams = [(os.POSIX_SPAWN_OPEN, fd, os.ttyname(self.slave), os.O_RDWR, 0) for fd in range(3)]
+        with chdir(world.repo):
+            self.began = time.perf_counter()
+            self.pid = os.posix_spawn(words[0], words, world.env, file_actions=streams, setsid=True)
 
-    def __enter__(self) -> "Terminal":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self.process.poll() is None:
-            os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.wait()
+        os.killpg(self.pid, signal.SIGKILL)
+        os.waitpid(self.pid, 0)
         os.close(self.master)
         os.close(self.slave)
 
@@ -62,7 +57,8 @@ class Terminal:
                 for query, reply in REPLIES.items():
                     if query in chunk:
                         os.write(self.master, reply)
-        require(self.process.poll() is None, f"{self.process.args!r} goes on, after {self.chunks[-1:]}")
+        ended = os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        require(not ended, f"{self.program} goes on, after {self.chunks[-1:]}")
 
     def press(self, key: bytes) -> float:
         pressed = time.perf_counter()
@@ -76,6 +72,15 @@ class Terminal:
             screen.feed(chunk)
             yield arrived, screen
 
+    def frames(self) -> Iterator[tuple[float, "Screen"]]:
+        """The screen after each whole frame of a ratatui program, with the time of the frame's last byte."""
+        screen, rest = Screen(), b""
+        for arrived, chunk in self.chunks:
+            *whole, rest = (rest + chunk).split(FRAME_END)
+            for frame in whole:
+                screen.feed(frame)
+                yield arrived, screen
+
 
 class Screen:
     """As much of a terminal as it takes to know which text is where."""
@@ -83,7 +88,6 @@ class Screen:
     def __init__(self) -> None:
         self.cells = [[" "] * COLUMNS for _ in range(ROWS)]
         self.row = self.column = 0
-        self.is_mid_frame = False
         self.decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self.unread = ""
 
@@ -109,9 +113,7 @@ class Screen:
         self.unread = text[position:]
 
     def control(self, parameters: str, action: str) -> None:
-        if parameters == "?2026" and action in "hl":
-            self.is_mid_frame = action == "h"
-        elif action == "H":
+        if action == "H":
             row, _, column = parameters.partition(";")
             self.row, self.column = min(int(row or 1), ROWS) - 1, min(int(column or 1), COLUMNS) - 1
         elif action == "A":

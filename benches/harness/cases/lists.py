@@ -1,5 +1,6 @@
 """Listing fifty threads, against the peers' lists of fifty worktrees."""
 
+from collections.abc import Callable
 from functools import partial
 
 from ..fixtures import CROWD, names_in, ork_crowd, peer_crowd
@@ -24,7 +25,7 @@ def measure(bench: Bench) -> list[Row]:
         require(ran.json()["ok"], "pulse answers")
         return ran.milliseconds
 
-    contenders = {
+    contenders: dict[str, Callable[[], float]] = {
         "thread list": partial(listing, ours, bench.ork, "--json", "thread", "list"),
         "pulse": pulse,
         "workmux": partial(listing, theirs, WORKMUX.path, "list", "--json"),

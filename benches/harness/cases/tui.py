@@ -34,9 +34,9 @@ for line in range({LINES_A_SECOND} * 100):
 
 def listed_after(terminal: Terminal) -> float:
     for arrived, screen in terminal.screens():
-        if not screen.is_mid_frame and names_in(screen.text()) >= NAMES_ON_SCREEN:
+        if names_in(screen.text()) >= NAMES_ON_SCREEN:
             return (arrived - terminal.began) * 1000
-    raise Failure(f"{terminal.process.args!r} shows no list, after {terminal.chunks[-1:]}")
+    raise Failure(f"{terminal.program} shows no list, after {terminal.chunks[-1:]}")
 
 
 def start(world: World, *words: Word) -> float:
@@ -58,10 +58,10 @@ class Idle:
 def idle(world: World, *words: Word) -> Idle:
     with Terminal(world, *words) as terminal:
         terminal.record(SETTLING_SECONDS)
-        began, readings = time.perf_counter(), [usage.family(terminal.process.pid)]
+        began, readings = time.perf_counter(), [usage.family(terminal.pid)]
         for _ in range(IDLE_SECONDS):
             terminal.record(1)
-            readings.append(usage.family(terminal.process.pid))
+            readings.append(usage.family(terminal.pid))
         share = (readings[-1].cpu_seconds - readings[0].cpu_seconds) / (time.perf_counter() - began)
     listed_after(terminal)
     return Idle(100 * share, median(reading.resident_mib for reading in readings))
@@ -90,9 +90,9 @@ def at_rest(bench: Bench) -> list[Row]:
 def delays(terminal: Terminal, presses: list[tuple[float, str]]) -> list[float]:
     """For each key, the time until a whole frame is headed by the thread that the key selects."""
     found: list[float] = []
-    for arrived, screen in terminal.screens():
+    for arrived, screen in terminal.frames():
         due = [name for pressed, name in presses[len(found) :] if pressed < arrived]
-        if due and not screen.is_mid_frame:
+        if due:
             heading = screen.text(rows=2)
             # A late frame answers every key up to the one that it shows.
             answered = next((index + 1 for index, name in enumerate(due) if name in heading), 0)
