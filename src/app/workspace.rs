@@ -95,9 +95,12 @@ impl App {
         let session = thread.session.as_ref().filter(|_| !shell);
         let session = session.and_then(|session| Some((session.runtime, session.id.as_deref()?)));
         let program = match session {
-            Some((name, session)) => {
-                runtime::named(name).take_over(session, env, self.settings().billing.paid)?
-            }
+            Some((name, session)) => runtime::named(name).take_over(
+                session,
+                workspace.root(),
+                env,
+                self.settings().billing.paid,
+            )?,
             None => {
                 let own = self.env().get_os("SHELL").filter(|shell| !shell.is_empty());
                 TakeOver { words: vec![own.unwrap_or("/bin/sh".as_ref()).to_owned()], env: env.clone() }

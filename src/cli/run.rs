@@ -76,7 +76,7 @@ impl Request {
                 name: self.runtime,
                 model: self.model,
                 effort: self.effort,
-                command: None,
+                ..RuntimeChoice::default()
             },
             to: self.to,
             from: self.from,

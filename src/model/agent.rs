@@ -81,6 +81,8 @@ impl AgentPhase {
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum RuntimeName {
     Claude,
+    Codex,
+    Acp,
     Command,
 }
 
@@ -134,9 +136,13 @@ pub struct RuntimeChoice {
     /// How hard the model thinks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub effort: Option<Effort>,
-    /// The shell command that the `command` runtime runs.
+    /// The shell command that the `command` or the `acp` runtime runs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
+    /// Another `runtime`, as a mapping, which takes over when no account of this one can be used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub fallback: Option<Box<RuntimeChoice>>,
 }
 
 impl RuntimeChoice {
@@ -151,6 +157,7 @@ impl RuntimeChoice {
             model: self.model.or_else(|| weaker.model.clone()),
             effort: self.effort.or(weaker.effort),
             command: self.command.or_else(|| weaker.command.clone()),
+            fallback: self.fallback.or_else(|| weaker.fallback.clone()),
         }
     }
 
@@ -167,6 +174,9 @@ pub struct Session {
     pub id: Option<String>,
     pub model: Option<String>,
     pub effort: Option<Effort>,
+    /// The account that holds it, unless that is the runtime's usual login. The engine fills it in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub account: Option<String>,
 }
 
 /// What one run of an agent used.
@@ -179,6 +189,12 @@ pub struct Usage {
     pub context_fill: Option<f64>,
     /// How much of the account's quota is spent, from 0 to 1.
     pub account_use: Option<f64>,
+    /// When that share of the quota comes back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resets_at: Option<Time>,
+    /// What it cost, where it was billed by use and the runtime says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
 }
 
 /// A tool call that the user's own rules leave to a person.

@@ -6,18 +6,20 @@ use crate::{
 };
 
 /// Variables that make an agent program bill by the token, and that silently beat a stored login.
-const PAID_VARIABLES: [&str; 8] = [
+const PAID_VARIABLES: [&str; 10] = [
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
+    "AWS_BEARER_TOKEN_BEDROCK",
     "CLAUDE_CODE_USE_BEDROCK",
     "CLAUDE_CODE_USE_FOUNDRY",
     "CLAUDE_CODE_USE_VERTEX",
     "CODEX_API_KEY",
     "GEMINI_API_KEY",
     "OPENAI_API_KEY",
+    "OPENAI_IDENTITY_TOKEN_FILE",
 ];
 
-pub const HOW_TO_ALLOW: &str = "to allow paid use, set `billing.paid: true` in your settings";
+pub const HOW_TO_ALLOW: &str = "to allow paid use, set `billing: {paid: true, per_thread: 5, per_day: 20}` (in dollars) in your settings";
 
 pub fn allowed_env(env: &Env, paid_allowed: bool) -> Env {
     let mut env = env.clone();

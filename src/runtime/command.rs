@@ -1,5 +1,7 @@
 //! Makes any program an agent: the prompt is its input, and its last line is the report.
 
+use std::path::Path;
+
 use super::{
     Ending, Event, Probe, Runtime, TakeOver, Turn, billing,
     child::{Child, Input},
@@ -43,6 +45,7 @@ impl Runtime for Command {
             id: None,
             model: None,
             effort: None,
+            account: None,
         }));
 
         let mut output = Output { on_event, room: LIVE_LIMIT, possible_report: None };
@@ -80,7 +83,7 @@ impl Runtime for Command {
         report.map(Ending::Report).ok_or_else(|| turn.toolbox.missing_report().detail(shown(&line)))
     }
 
-    fn take_over(&self, _: &str, _: &Env, _: bool) -> Result<TakeOver> {
+    fn take_over(&self, _: &str, _: &Path, _: &Env, _: bool) -> Result<TakeOver> {
         Err(Fault::new(Reason::ThreadState, "the `command` runtime has no session to take over"))
     }
 }

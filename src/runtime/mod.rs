@@ -8,13 +8,15 @@ mod caller;
 mod child;
 mod claude;
 mod command;
+mod grants;
 mod lines;
 mod procfs;
 pub mod radar;
 mod steering;
 mod turn;
+mod wording;
 
-use std::ffi::OsString;
+use std::{ffi::OsString, path::Path};
 
 pub use caller::inside_agent;
 pub use claude::RepoExtras;
@@ -23,7 +25,9 @@ pub use steering::Steering;
 pub use turn::{SILENCE_LIMIT, Turn};
 
 use crate::{
-    model::{Activity, PermissionRequest, Report, Result, RuntimeChoice, RuntimeName, Session, Usage, text},
+    model::{
+        Activity, Fault, PermissionRequest, Report, Result, RuntimeChoice, RuntimeName, Session, Usage, text,
+    },
     process::Env,
 };
 
@@ -34,13 +38,32 @@ pub trait Runtime: Sync {
     fn run(&self, turn: Turn<'_>, on_event: &mut dyn FnMut(Event)) -> Result<Ending>;
 
     /// The command that opens a session in the runtime's own interface, to be run in the workspace.
-    fn take_over(&self, session: &str, env: &Env, paid_allowed: bool) -> Result<TakeOver>;
+    fn take_over(&self, session: &str, workspace: &Path, env: &Env, paid_allowed: bool) -> Result<TakeOver>;
+
+    /// The environment in which the runtime uses the login in `dir`, and no other.
+    fn with_account(&self, env: &Env, _dir: &Path) -> Env {
+        env.clone()
+    }
+
+    /// The runtime's own command for logging in.
+    fn login(&self, _env: &Env) -> Result<TakeOver> {
+        Err(Fault::usage("this runtime has no accounts that ork can manage").next("use claude or codex"))
+    }
+
+    /// The models that the runtime lists, if it lists any.
+    fn models(&self, _choice: &RuntimeChoice, _env: &Env) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
 }
 
 pub fn named(name: RuntimeName) -> &'static dyn Runtime {
     match name {
         RuntimeName::Claude => &claude::Claude,
+        RuntimeName::Codex => &command::Command,
+
         RuntimeName::Command => &command::Command,
+
+        RuntimeName::Acp => &command::Command,
     }
 }
 
@@ -67,6 +90,8 @@ pub enum Event {
     /// Sent as soon as it is known, and again if it changes.
     Session(Session),
     Activity(Activity),
+    /// The run's use so far. The caller may stop the run when the context or the cost grows too large.
+    Meter(Usage),
     /// The whole run's use. Sent at most once, at the end, however the run ends.
     Usage(Usage),
     /// The agent has read the [`Steering`] message with this id.

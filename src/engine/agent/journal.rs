@@ -47,6 +47,7 @@ impl<'a> Journal<'a> {
         let noted = match event {
             runtime::Event::Activity(activity) => self.show(&activity),
             runtime::Event::Session(session) => self.record(Event::SessionSeen(session)),
+            runtime::Event::Meter(_) => Ok(()),
             runtime::Event::Usage(usage) => self.record(Event::Used(usage)),
             runtime::Event::GrantUsed(request) => self.record(Event::GrantUsed(request)),
             runtime::Event::Delivered(position) => self.hear(position as usize),

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{
     account,
     failure::{Omens, lost_session},
-    guard::{Guard, REPORT_TOOL, Verdict, questions_report},
+    guard::{Guard, REPORT_TOOL},
     items_of,
     launch::{Prepared, prepare},
     str_of,
@@ -22,19 +22,17 @@ use crate::{
     runtime::{
         Ending, Event, Turn, billing,
         child::{Child, Input},
+        grants::Verdict,
         lines::{Format, parse_json},
         notice,
+        wording::{REMINDER, REMINDERS, WAIT_FOR_OWNER, owner_says, questions_report},
     },
     tools,
 };
 
-const REMINDERS: u8 = 2;
-const REMINDER: &str = "This phase ends only when you call the tool `mcp__ork__report`. Call it now, with your \
-    result or with `questions`. If work is left, finish that first.";
 /// The model reads this only when it is resumed, below its next prompt.
 const REPORTED: &str =
     "That report is closed. A message that follows it is new work, and needs a new report.";
-const WAIT_FOR_OWNER: &str = "ork is asking the owner. You will be resumed with the answer.";
 /// The service takes 5 MB of base64. A larger image is still attached as a file.
 const IMAGE_LIMIT: u64 = 3_700_000;
 
@@ -119,8 +117,7 @@ impl Conversation<'_, '_> {
             }
             if matches!(self.stage, Stage::Working) {
                 for (id, text) in self.turn.steering.take() {
-                    let text = format!("The owner says:\n\n{text}\n\nTake it into account, and then report.");
-                    self.say(text.into(), Some(id));
+                    self.say(owner_says(&text).into(), Some(id));
                 }
             }
         }
@@ -333,7 +330,7 @@ impl Conversation<'_, '_> {
 
     fn note_session(&mut self, id: &Value, model: &Value) {
         let [id, model] = [id, model].map(|field| field.as_str().map(|name| text::line(name, 200)));
-        let session = Session { runtime: RuntimeName::Claude, id, model, effort: self.effort };
+        let session = Session { runtime: RuntimeName::Claude, id, model, effort: self.effort, account: None };
         if self.session.as_ref() != Some(&session) {
             (self.on_event)(Event::Session(session.clone()));
             self.session = Some(session);

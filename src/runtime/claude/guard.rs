@@ -2,17 +2,17 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{items_of, str_of, stream::summary_of};
 use crate::{
-    model::{Access, AgentPhase, Digest, Grant, GrantScope, PermissionRequest, text},
+    model::{Access, AgentPhase, Grant},
     process::{Sandbox, real_path},
+    runtime::grants::{self, Verdict},
 };
 
 pub const REPORT_TOOL: &str = "mcp__ork__report";
 const EDIT_TOOLS: [&str; 3] = ["Edit", "Write", "NotebookEdit"];
-const SUMMARY_LIMIT: usize = 2_000;
 
 pub struct Guard<'a> {
     pub phase: AgentPhase,
@@ -21,13 +21,6 @@ pub struct Guard<'a> {
     pub grants: Vec<Grant>,
     /// The `permissions` of the settings in force.
     pub permissions: Value,
-}
-
-pub enum Verdict {
-    Allow,
-    AllowOnce(PermissionRequest),
-    Refused,
-    Ask(PermissionRequest),
 }
 
 impl Guard<'_> {
@@ -80,56 +73,12 @@ impl Guard<'_> {
         if !user_asks && (is_confined || self.permissions["defaultMode"] == "bypassPermissions") {
             return Verdict::Allow;
         }
-        let asked = permission_request(tool, &request["input"]);
-        let find = |scope| {
-            self.grants.iter().position(|grant| {
-                let covers_call = scope == GrantScope::Thread || grant.request.input == asked.input;
-                grant.scope == scope && grant.request.tool == tool && covers_call
-            })
+        let input = &request["input"];
+        let essence = match tool {
+            "Bash" => &input["command"],
+            "WebFetch" => &input["url"],
+            _ => input,
         };
-        if find(GrantScope::Deny).is_some() {
-            Verdict::Refused
-        } else if find(GrantScope::Thread).is_some() {
-            Verdict::Allow
-        } else if let Some(once) = find(GrantScope::Once) {
-            Verdict::AllowOnce(self.grants.remove(once).request)
-        } else {
-            Verdict::Ask(asked)
-        }
+        grants::verdict(&mut self.grants, grants::permission(tool, &summary_of(tool, input), essence.clone()))
     }
-}
-
-fn permission_request(tool: &str, input: &Value) -> PermissionRequest {
-    // A model that repeats a call words its remarks anew, so only what takes effect names it.
-    let mut essence = match tool {
-        "Bash" => input["command"].clone(),
-        "WebFetch" => input["url"].clone(),
-        _ => input.clone(),
-    };
-    essence.sort_all_objects();
-    PermissionRequest {
-        tool: text::line(tool, 100),
-        summary: text::line(&summary_of(tool, input), SUMMARY_LIMIT),
-        input: Digest::of(&essence),
-    }
-}
-
-/// The report that asks what a call of AskUserQuestion asks.
-pub fn questions_report(input: &Value) -> Value {
-    const MARK: &str = "(Recommended)";
-    let doubts = items_of(&input["questions"]).iter().map(|question| {
-        let options = items_of(&question["options"]);
-        let marked = options.iter().position(|option| str_of(&option["label"]).contains(MARK));
-        let options = options.iter().map(|option| {
-            json!({"label": str_of(&option["label"]).replace(MARK, "").trim(), "consequence": option["description"]})
-        });
-        json!({
-            "title": question["header"],
-            "text": question["question"],
-            "options": options.collect::<Value>(),
-            "recommended": (["a", "b", "c", "d"].get(marked.unwrap_or(0))),
-            "why": if marked.is_some() { "The agent recommends it." } else { "The agent listed it first." },
-        })
-    });
-    json!({"questions": doubts.collect::<Value>()})
 }

@@ -14,19 +14,20 @@ mod shim;
 mod stream;
 
 use std::{
-    path::PathBuf,
+    io::Write,
+    path::{Path, PathBuf},
     process::{Child, Stdio},
 };
 
 pub use extras::RepoExtras;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     Ending, Event, Probe, Runtime, TakeOver, Turn, billing,
-    lines::{items_of, str_of},
+    lines::{items_of, parse_json, str_of},
 };
 use crate::{
-    model::{Fault, Reason, Result, RuntimeChoice, text},
+    model::{Doing, Fault, Reason, Result, RuntimeChoice, text},
     process::{self, Env},
 };
 
@@ -72,14 +73,53 @@ impl Runtime for Claude {
         conversation::hold(turn, on_event)
     }
 
-    fn take_over(&self, session: &str, env: &Env, paid_allowed: bool) -> Result<TakeOver> {
+    fn take_over(&self, session: &str, _: &Path, env: &Env, paid_allowed: bool) -> Result<TakeOver> {
         // The workspace's hooks and servers are the agent's writing, and would run unconfined.
-        let args = [format!("--resume={session}"), "--setting-sources=user".into()];
-        Ok(TakeOver {
-            words: [find(env)?.into()].into_iter().chain(args.map(Into::into)).collect(),
-            env: launch::own_env(billing::allowed_env(env, paid_allowed)),
-        })
+        by_hand(
+            &[&format!("--resume={session}"), "--setting-sources=user"],
+            billing::allowed_env(env, paid_allowed),
+        )
     }
+
+    fn with_account(&self, env: &Env, dir: &Path) -> Env {
+        // Any token or key would beat the folder's login.
+        let mut env = billing::allowed_env(env, false).with("CLAUDE_CONFIG_DIR", dir);
+        env.remove_if(|name| name.starts_with("CLAUDE_CODE_OAUTH_"));
+        env
+    }
+
+    fn login(&self, env: &Env) -> Result<TakeOver> {
+        by_hand(&["auth", "login"], env.clone())
+    }
+
+    fn models(&self, _: &RuntimeChoice, env: &Env) -> Result<Vec<String>> {
+        let mut claude = process::command(find(env)?, &launch::own_env(env.clone()));
+        claude.args(["--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json"]);
+        claude.args(["--safe-mode", "--no-session-persistence"]).current_dir("/");
+        let mut ask = || {
+            let mut child =
+                claude.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+            let request =
+                json!({"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}});
+            child.stdin.take().map(|mut stdin| writeln!(stdin, "{request}")).transpose()?;
+            child.wait_with_output()
+        };
+        let output = ask().doing("ask Claude Code for its models")?.stdout;
+        let reply = String::from_utf8_lossy(&output)
+            .lines()
+            .filter_map(|line| parse_json(line).ok())
+            .find(|event| event["type"] == "control_response");
+        let reply = reply.unwrap_or_default();
+        let names = items_of(&reply["response"]["response"]["models"])
+            .iter()
+            .map(|model| text::line(str_of(&model["value"]), 200));
+        Ok(names.filter(|name| name != "default").collect())
+    }
+}
+
+fn by_hand(args: &[&str], env: Env) -> Result<TakeOver> {
+    let words = [find(&env)?.into()].into_iter().chain(args.iter().map(Into::into)).collect();
+    Ok(TakeOver { words, env: launch::own_env(env) })
 }
 
 fn find(env: &Env) -> Result<PathBuf> {

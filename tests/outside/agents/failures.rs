@@ -73,6 +73,8 @@ fn the_probe_tells_the_version_and_a_missing_login() {
     let probe = bench.probe().unwrap();
     assert!(probe.version.unwrap().starts_with("2."));
     assert_eq!(probe.login.unwrap(), "subscription");
+    let models = ork::runtime::named(bench.choice.runtime()).models(&bench.choice, &bench.env).unwrap();
+    assert!(models.iter().any(|name| name.contains("opus")), "{models:?}");
     bench.env.remove("CLAUDE_CODE_OAUTH_TOKEN");
     for fault in [&bench.probe().unwrap_err(), bench.run("Go").fault()] {
         assert_eq!(fault.reason, RuntimeAuthMissing);
@@ -120,7 +122,7 @@ fn a_paid_key_in_the_users_settings_is_refused_before_any_prompt() {
         bench.write("home/.claude/settings.json", settings.to_string());
         let ran = bench.run("Go");
         assert_eq!(ran.fault().reason, CostViolation, "{settings}");
-        assert!(ran.fault().next.as_ref().unwrap().contains("billing.paid"));
+        assert!(ran.fault().next.as_ref().unwrap().contains("paid: true"));
         assert!(model.requests().is_empty());
     }
 }

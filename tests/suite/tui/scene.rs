@@ -195,12 +195,14 @@ fn csv_export() -> Story {
         id: None,
         model: Some("opus".into()),
         effort: Some(Effort::High),
+        account: None,
     };
     let usage = Usage {
         input_tokens: 182_000,
         output_tokens: 9_400,
         context_fill: Some(0.38),
         account_use: Some(0.41),
+        ..Usage::default()
     };
     let story = Story::started("csv-export", "Export orders as CSV", 17)
         .then(17, Event::SessionSeen(session))
