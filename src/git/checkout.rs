@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Tree, run::fields};
+use super::{Tree, both, run::fields, status::Entry};
 use crate::model::{Commit, Fault, Reason, Result, text};
 
 /// The files by which git knows that an operation is waiting for the owner.
@@ -18,23 +18,38 @@ const OPERATIONS: [(&str, &str); 4] = [
     ("rebase-apply", "patch series"),
 ];
 
+/// A checkout in which nothing was in the way of a commit.
+#[derive(Debug, Clone)]
+pub struct Cleared {
+    root: PathBuf,
+    head: Commit,
+    /// The tracked files that the commit changes.
+    rewritten: Vec<PathBuf>,
+}
+
 impl Tree {
     /// Refuses if moving to `to` would touch a path where the checkout has anything of its own: a staged
     /// or unstaged change, a deletion, or an untracked or ignored file.
-    pub fn require_way_clear(&self, to: &Commit) -> Result<()> {
+    pub fn require_way_clear(&self, to: &Commit) -> Result<Cleared> {
+        self.require_no_operation()?;
         let root = self.root().display();
-        if let Some((_, name)) = OPERATIONS.iter().find(|(file, _)| self.git_dir().join(file).exists()) {
-            return Err(Fault::new(Reason::TreeBlocked, format!("a {name} is in progress in {root}"))
-                .next(format!("finish or abort the {name}")));
-        }
         let lock = self.git_dir().join("index.lock");
         if !self.repo().outwait_lock(&lock, Some(self))? {
             return Err(Fault::new(Reason::TreeBlocked, format!("a git command is at work in {root}"))
                 .next(format!("let it end; if none is running, remove {}", lock.display())));
         }
-        let in_the_way = self.in_the_way(to)?;
+        let head = self.head()?;
+        let diff = ["diff-tree", "-r", "-z", "--name-status", "--no-renames", head.as_str(), to.as_str()];
+        let (listed, edits) = both(|| self.git(diff).bytes(), || self.edits());
+        let listed = listed?;
+        let listed: Vec<_> = fields(&listed).collect();
+        let incoming: Vec<_> =
+            listed.chunks_exact(2).map(|pair| (pair[0], Path::new(OsStr::from_bytes(pair[1])))).collect();
+        let in_the_way = self.in_the_way(&incoming, edits?);
         if in_the_way.is_empty() {
-            return Ok(());
+            let rewritten = incoming.iter().filter(|(status, _)| matches!(*status, b"M" | b"T"));
+            let rewritten = rewritten.map(|(_, path)| path.to_path_buf()).collect();
+            return Ok(Cleared { root: self.root().to_owned(), head, rewritten });
         }
         let names: Vec<_> = in_the_way.iter().map(|path| path.to_string_lossy()).collect();
         let message =
@@ -46,12 +61,20 @@ impl Tree {
 
     /// Fast-forwards the branch that is checked out, or changes nothing.
     pub fn fast_forward(&self, to: &Commit) -> Result<()> {
-        self.require_way_clear(to)?;
-        self.fast_forward_cleared(to)
+        self.fast_forward_cleared(to, &self.require_way_clear(to)?)
     }
 
-    /// `fast_forward`, just after `require_way_clear`. Git itself still refuses to overwrite an edit.
-    pub fn fast_forward_cleared(&self, to: &Commit) -> Result<()> {
+    /// The same, some time after `require_way_clear`. Git itself refuses to overwrite a file that was
+    /// written since, but it would bring back one that was deleted.
+    pub fn fast_forward_cleared(&self, to: &Commit, cleared: &Cleared) -> Result<()> {
+        self.require_no_operation()?;
+        let is_there = |path: &PathBuf| self.root().join(path).symlink_metadata().is_ok();
+        if cleared.root != self.root()
+            || cleared.head != self.head()?
+            || !cleared.rewritten.iter().all(is_there)
+        {
+            self.require_way_clear(to)?;
+        }
         let output = self
             .git(["merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash"])
             .args(["--commit", "--no-stat", "--no-verify-signatures", to.as_str()])
@@ -66,24 +89,22 @@ impl Tree {
         self.update_submodules()
     }
 
-    fn in_the_way(&self, to: &Commit) -> Result<Vec<PathBuf>> {
-        let head = self.head()?;
-        let (listed, status) = std::thread::scope(|scope| {
-            let diff = ["diff-tree", "-r", "-z", "--name-status", "--no-renames", head.as_str(), to.as_str()];
-            let listed = scope.spawn(move || self.git(diff).bytes());
-            let status = self.edits();
-            (listed.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), status)
-        });
-        let (listed, status) = (listed?, status?);
-        let listed: Vec<_> = fields(&listed).collect();
-        let incoming: Vec<_> =
-            listed.chunks_exact(2).map(|pair| (pair[0], Path::new(OsStr::from_bytes(pair[1])))).collect();
+    fn require_no_operation(&self) -> Result<()> {
+        let Some((_, name)) = OPERATIONS.iter().find(|(file, _)| self.git_dir().join(file).exists()) else {
+            return Ok(());
+        };
+        Err(Fault::new(Reason::TreeBlocked, format!("a {name} is in progress in {}", self.root().display()))
+            .next(format!("finish or abort the {name}")))
+    }
+
+    /// `incoming` has the status and the path of each file that the commit touches.
+    fn in_the_way(&self, incoming: &[(&[u8], &Path)], edits: Vec<Entry>) -> Vec<PathBuf> {
         let touched: HashSet<_> = incoming.iter().map(|(_, path)| *path).collect();
         let folders: HashSet<_> = touched.iter().flat_map(|path| path.ancestors()).collect();
 
         let overlaps =
             |path: &Path| folders.contains(path) || path.ancestors().any(|up| touched.contains(up));
-        let edited = status.into_iter().filter(|entry| entry.is_unmerged() || overlaps(&entry.path));
+        let edited = edits.into_iter().filter(|entry| entry.is_unmerged() || overlaps(&entry.path));
         let mut found: Vec<_> = edited.map(|entry| entry.path).collect();
         // A tracked file that makes room for a folder, or the reverse, is git's to remove. So is one that
         // changes only the case of its name, where the file system ignores case.
@@ -95,7 +116,7 @@ impl Tree {
         found.extend(untracked.filter(|file| !removed.contains(&file.as_os_str().to_ascii_lowercase())));
         found.sort();
         found.dedup();
-        Ok(found)
+        found
     }
 
     /// The files that lie where a new file would be written: at its path, below it, or in place of

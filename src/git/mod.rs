@@ -21,13 +21,14 @@ mod status;
 mod tree;
 mod worktrees;
 
+pub use checkout::Cleared;
 pub use diff::{Change, ChangeStatus, Patch, stat};
 pub use history::{LogEntry, common_dir, is_branch_name};
 pub use hooks::{Hook, HookExit, HookRunner, Hooks};
 pub use merge::Merged;
 pub use remote::Upstream;
 pub use repo::Repo;
-pub use run::{Git, Output};
+pub use run::{Git, Output, both};
 pub use settings::GitSettings;
 pub use snapshot::Laid;
 pub use tree::Tree;

@@ -242,7 +242,7 @@ impl<'a> Git<'a> {
     ) -> io::Result<(Option<i32>, Vec<u8>, String)> {
         let (out, err) = child.stdout.take().zip(child.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
         let group = Pid::from_child(&child);
-        let (stdout, stderr) = thread::scope(|scope| {
+        let (stderr, stdout) = thread::scope(|scope| {
             let (_alive, ended) = mpsc::channel::<()>();
             if let Some(limit) = self.time_limit {
                 scope.spawn(move || {
@@ -251,8 +251,7 @@ impl<'a> Git<'a> {
                     }
                 });
             }
-            let stderr = scope.spawn(|| read_all(err));
-            (read(out), stderr.join().unwrap_or_else(|_| Ok(Vec::new())))
+            both(|| read_all(err), || read(out))
         });
         Ok((child.wait()?.code(), stdout?, String::from_utf8_lossy(&stderr?).into_owned()))
     }
@@ -278,6 +277,14 @@ fn input_file(bytes: &[u8]) -> io::Result<File> {
 fn read_all(mut pipe: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     pipe.read_to_end(&mut bytes).map(|_| bytes)
+}
+
+/// Makes two calls at once, since each spends its time waiting for a process.
+pub fn both<A: Send, B>(one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B) -> (A, B) {
+    thread::scope(|scope| {
+        let (one, other) = (scope.spawn(one), other());
+        (one.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), other)
+    })
 }
 
 /// The fields of git's `-z` output.

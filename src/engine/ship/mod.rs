@@ -44,6 +44,16 @@ pub fn land(ctx: &Context, ledger: &Ledger, batch: &[Thread]) -> Result<()> {
     }
 }
 
+/// Notices commits that a person made on the thread's branch.
+pub fn head_moved(ctx: &Context, thread: &Thread) -> Result<Option<Event>> {
+    let repo = ctx.repo();
+    let Some(commit) = repo.tip(&thread.charter.branch)?.filter(|tip| *tip != thread.head) else {
+        return Ok(None);
+    };
+    let stat = git::stat(&repo.changes(&repo.fork_point(&commit, &thread.target)?, &commit)?);
+    Ok(Some(Event::Committed { commit, stat }))
+}
+
 /// One call of `land`.
 struct Shipment<'a> {
     ctx: &'a Context,
@@ -57,11 +67,8 @@ impl Shipment<'_> {
     fn unmoved<'t>(&self, threads: Vec<&'t Thread>) -> Result<Vec<&'t Thread>> {
         let mut unmoved = Vec::new();
         for thread in threads {
-            match self.repo.tip(&thread.charter.branch)?.filter(|tip| *tip != thread.head) {
-                Some(commit) => {
-                    let changes = self.repo.changes(&self.repo.fork_point(&commit, self.target)?, &commit)?;
-                    self.record(&[thread], &Event::Committed { commit, stat: git::stat(&changes) })?;
-                }
+            match head_moved(self.ctx, thread)? {
+                Some(moved) => self.record(&[thread], &moved)?,
                 None => unmoved.push(thread),
             }
         }

@@ -3,7 +3,7 @@
 
 use super::Shipment;
 use crate::{
-    git::Upstream,
+    git::{Cleared, Upstream},
     model::{Commit, Event, Fault, Landing, Reason, Result, ShipMode, Thread, ThreadId, may_land},
 };
 
@@ -12,6 +12,8 @@ pub(super) struct Delivery<'a> {
     pub parcels: Vec<(&'a Thread, Landing)>,
     /// Where the remote's branch was last seen.
     pub seen: Option<Commit>,
+    /// The owner's checkout, if it was looked at before the push.
+    pub cleared: Option<Cleared>,
 }
 
 pub(super) enum Outcome {
@@ -45,7 +47,7 @@ impl Shipment<'_> {
         fail::fail_point!("ship::intended");
         match upstream(delivery.landing()) {
             Some(upstream) => self.push(delivery, &upstream),
-            None => self.land_locally(delivery, WayChecked::Yes),
+            None => self.land_locally(delivery),
         }
     }
 
@@ -57,7 +59,7 @@ impl Shipment<'_> {
             None => self.repo.tip(&landing.branch)?,
         };
         let parcels = threads.iter().filter_map(|thread| Some((*thread, thread.landing.clone()?))).collect();
-        let delivery = Delivery { parcels, seen: now };
+        let delivery = Delivery { parcels, seen: now, cleared: None };
         let outcome = if self.has_arrived(delivery.seen.as_ref(), &landing.tip)? {
             self.finish(&delivery)
         } else if !self.may_go_on(&delivery)? {
@@ -65,7 +67,7 @@ impl Shipment<'_> {
         } else if let Some(upstream) = &upstream {
             self.push(&delivery, upstream)
         } else {
-            self.land_locally(&delivery, WayChecked::No)
+            self.land_locally(&delivery)
         };
         outcome.map(drop)
     }
@@ -134,9 +136,9 @@ impl Shipment<'_> {
         }
     }
 
-    fn land_locally(&self, delivery: &Delivery, checked: WayChecked) -> Result<Outcome> {
+    fn land_locally(&self, delivery: &Delivery) -> Result<Outcome> {
         let tip = &delivery.landing().tip;
-        let moved = self.fast_forward(tip, checked);
+        let moved = self.fast_forward(delivery);
         let now = self.repo.require_tip(self.target)?;
         if self.repo.contains(&now, tip)? {
             let has_remote = self.repo.upstream(self.target)?.is_some();
@@ -151,7 +153,7 @@ impl Shipment<'_> {
     fn finish(&self, delivery: &Delivery) -> Result<Outcome> {
         let landing = delivery.landing();
         let followed = match landing.mode {
-            ShipMode::Push => self.fast_forward(&landing.tip, WayChecked::No),
+            ShipMode::Push => self.fast_forward(delivery),
             ShipMode::Branch | ShipMode::Local => Ok(()),
         };
         let note = followed.err().map(|fault| {
@@ -161,8 +163,8 @@ impl Shipment<'_> {
         self.record_landed(delivery, note)
     }
 
-    fn fast_forward(&self, tip: &Commit, checked: WayChecked) -> Result<()> {
-        let target = self.target;
+    fn fast_forward(&self, delivery: &Delivery) -> Result<()> {
+        let (target, tip) = (self.target, &delivery.landing().tip);
         let local = self.repo.require_tip(target)?;
         if self.repo.contains(&local, tip)? {
             return Ok(());
@@ -170,9 +172,9 @@ impl Shipment<'_> {
         if !self.repo.contains(tip, &local)? || self.repo.is_being_rebased(target) {
             return Err(Fault::new(Reason::TreeBlocked, format!("{target} has changed meanwhile")));
         }
-        match (self.repo.checkout_of(target)?, checked) {
-            (Some(checkout), WayChecked::Yes) => checkout.fast_forward_cleared(tip),
-            (Some(checkout), WayChecked::No) => checkout.fast_forward(tip),
+        match (self.repo.checkout_of(target)?, &delivery.cleared) {
+            (Some(checkout), Some(cleared)) => checkout.fast_forward_cleared(tip, cleared),
+            (Some(checkout), None) => checkout.fast_forward(tip),
             (None, _) => self.repo.move_branch(target, Some(&local), tip),
         }
     }
@@ -190,11 +192,4 @@ impl Shipment<'_> {
     fn abandon(&self, delivery: &Delivery) -> Result<Outcome> {
         self.record(&delivery.threads(), &Event::LandingAbandoned).map(|()| Outcome::TargetMoved)
     }
-}
-
-/// Whether the owner's checkout was looked at a moment ago. A push takes long enough for it to change.
-#[derive(Clone, Copy)]
-enum WayChecked {
-    Yes,
-    No,
 }

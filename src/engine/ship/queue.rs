@@ -9,7 +9,7 @@ use super::{
     stack::{Base, Layer, Maker},
 };
 use crate::{
-    git::Upstream,
+    git::{self, Cleared, Upstream},
     model::{Event, Fault, Landing, Reason, Result, ShipMode, Thread},
 };
 
@@ -33,9 +33,11 @@ impl Shipment<'_> {
     fn round(&self, threads: &mut Vec<&Thread>, mode: ShipMode) -> Result<Outcome> {
         let Some(first) = threads.first() else { return Ok(Outcome::Left) };
         let manifest = self.ctx.manifest(first)?;
-        let settings = self.repo.settings()?;
         let upstream = self.repo.upstream(self.target)?.filter(|_| mode == ShipMode::Push);
-        let base = self.base(upstream, settings.signs_commits())?;
+        let ask_remote = || upstream.as_ref().map_or(Ok(None), |upstream| self.repo.remote_tip(upstream));
+        let (settings, remote) = git::both(|| self.repo.settings(), ask_remote);
+        let settings = settings?;
+        let base = self.base(upstream, remote?, settings.signs_commits())?;
         *threads = self.on_route(threads)?;
 
         let hooks = ShipHooks::new(self.ctx, &settings, &manifest);
@@ -52,10 +54,11 @@ impl Shipment<'_> {
             if self.repo.require_tip(self.target)? != base.local {
                 return Ok(Outcome::TargetMoved);
             }
-            if !self.has_way_clear(passed)? {
-                return Ok(Outcome::Left);
-            }
-            match self.deliver(&delivery(mode, self.target, &base, passed))? {
+            let cleared = match self.clear_way(passed)? {
+                Ok(cleared) => cleared,
+                Err((thread, fault)) => return self.fail(&[thread], &fault).map(|()| Outcome::Left),
+            };
+            match self.deliver(&Delivery { cleared, ..delivery(mode, self.target, &base, passed) })? {
                 // The culprit was judged on top of the others, so it is blamed only once they have landed.
                 Outcome::Landed => {}
                 other => return Ok(other),
@@ -86,19 +89,18 @@ impl Shipment<'_> {
 
     /// Looks at the owner's checkout before anything is pushed. Files in the way stop only the first
     /// thread that would touch them, and the others go in the next batch.
-    fn has_way_clear(&self, layers: &[Layer]) -> Result<bool> {
+    fn clear_way<'t>(&self, layers: &[Layer<'t>]) -> Result<Result<Option<Cleared>, (&'t Thread, Fault)>> {
         let target = self.target;
         if self.repo.is_being_rebased(target) {
             return Err(Fault::new(Reason::TreeBlocked, format!("{target} is being rebased"))
                 .next("finish or abort the rebase"));
         }
-        let Some(checkout) = self.repo.checkout_of(target)? else { return Ok(true) };
-        let judgement =
-            bisect(layers.len(), |count| checkout.require_way_clear(&layers[count - 1].top).err());
-        match judgement.culprit {
-            Some(fault) => self.fail(&[layers[judgement.passed].thread], &fault).map(|()| false),
-            None => Ok(true),
-        }
+        let Some(checkout) = self.repo.checkout_of(target)? else { return Ok(Ok(None)) };
+        let mut cleared = None;
+        let judgement = bisect(layers.len(), |count| {
+            checkout.require_way_clear(&layers[count - 1].top).map(|way| cleared = Some(way)).err()
+        });
+        Ok(judgement.culprit.map_or(Ok(cleared), |fault| Err((layers[judgement.passed].thread, fault))))
     }
 
     /// `ship: branch`. Nothing is merged, so the checks for shipping run on the thread's own commit.
@@ -149,5 +151,6 @@ fn delivery<'t>(mode: ShipMode, branch: &str, base: &Base, layers: &[Layer<'t>])
     Delivery {
         parcels: layers.iter().map(|layer| (layer.thread, landing(layer))).collect(),
         seen: base.remote.clone(),
+        cleared: None,
     }
 }

@@ -35,8 +35,12 @@ pub(super) struct Maker<'a> {
 }
 
 impl Shipment<'_> {
-    pub(super) fn base(&self, upstream: Option<Upstream>, sign: bool) -> Result<Base> {
-        let remote = upstream.as_ref().map(|upstream| self.repo.remote_tip(upstream)).transpose()?.flatten();
+    pub(super) fn base(
+        &self,
+        upstream: Option<Upstream>,
+        remote: Option<Commit>,
+        sign: bool,
+    ) -> Result<Base> {
         let local = self.repo.require_tip(self.target)?;
         let tip = match upstream.as_ref().zip(remote.as_ref()) {
             Some((_, remote)) if self.repo.contains(remote, &local)? => remote.clone(),

@@ -38,12 +38,22 @@ fn edits_in_the_way_survive_and_stop_only_that_thread_before_any_push() {
 
 #[test]
 fn what_the_owner_does_during_the_push_survives_and_the_lag_is_told() {
-    for (meanwhile, seen) in [("echo mine > a", "mine"), ("rm a", ""), ("echo mine > a; save mine", "mine")] {
+    for (meanwhile, file, kept) in [
+        ("echo mine > a", "a", "mine"),
+        ("rm a", "a", ""),
+        ("echo mine > a; save mine", "a", "mine"),
+        ("echo SECRET > .env", ".env", "SECRET"),
+        ("echo SECRET > d/.env", "d/.env", "SECRET"),
+        ("echo mine > one.done", "one.done", "mine"),
+    ] {
         let shop = Shop::new("");
-        let thread = shop.thread("one", "echo 10 >> a");
+        shop.sh("mkdir d; touch d/f; save folder; git push -q");
+        let thread = shop.thread("one", "echo 10 >> a; rm -r d; echo x > d; echo x > .env; git add -f .env");
         shop.before_the_next_push(&format!("cd \"$WORLD/repo\"; {meanwhile}"));
-        assert!(shop.ship(&[&thread]).succeeded().to_string().contains("git pull origin main"));
-        assert_eq!((shop.landed().len(), shop.sh("cat a 2> /dev/null || :").as_str()), (1, seen));
+        let shipped = shop.ship(&[&thread]).succeeded().to_string();
+        assert_eq!(shop.sh(&format!("cat {file} 2> /dev/null || :")), kept, "{meanwhile}");
+        assert!(shipped.contains("git pull origin main"), "{meanwhile}");
+        assert_eq!(shop.landed(), ["one"]);
     }
 }
 

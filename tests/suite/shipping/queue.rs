@@ -1,6 +1,7 @@
 //! The merge queue: batches, bisection, conflicts and messages.
 
 use super::Shop;
+use crate::support::ORK;
 
 #[test]
 fn a_batch_lands_with_one_push_and_a_good_message_for_each_thread() {
@@ -123,6 +124,35 @@ fn the_culprit_gets_what_landed_before_it_and_mends_the_failure() {
     shop.run("add ours").succeeded();
     assert_eq!(shop.sh("ls theirs; test ! -e ours"), "theirs");
     shop.assert_in_step();
+}
+
+#[test]
+fn a_commit_or_a_drop_while_the_batch_is_verified_keeps_that_thread_out() {
+    for drops in [false, true] {
+        let shop = Shop::new("");
+        let (stays, goes) = (shop.thread("stays", ""), shop.thread("goes", ""));
+        // The signing program is the one thing of the owner's that runs between the merge and the intent.
+        let interfere = match drops {
+            true => format!(
+                "{{ '{ORK}' thread drop goes > /dev/null 2>&1 &
+                    until '{ORK}' --json thread show goes | grep -q '\"dropped\"'; do sleep 0.01; done; }}"
+            ),
+            false => {
+                format!("git -C '{}' commit -q --no-gpg-sign --allow-empty -m later", goes.path.display())
+            }
+        };
+        shop.script(
+            "../signer",
+            &format!(
+                "cat > /dev/null; unset $(git rev-parse --local-env-vars)
+             ! mkdir \"$WORLD/once\" 2> /dev/null || {interfere} >&2
+             printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo 'made-up signature'"
+            ),
+        );
+        shop.sh("git config commit.gpgSign true; git config gpg.program \"$WORLD/signer\"");
+        assert_ne!(shop.ship(&[&stays, &goes]).code, 0);
+        assert_eq!(shop.landed(), ["stays"]);
+    }
 }
 
 #[test]
