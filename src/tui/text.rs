@@ -142,10 +142,11 @@ pub fn paragraphs(lead: &[Span<'static>], text: &str, style: Style, columns: usi
     text.lines().flat_map(rows).collect()
 }
 
-/// `0.9s`, `12s`, `3m`.
+/// `40ms`, `1.2s`, `12s`, `3m`.
 pub fn duration(millis: i64) -> String {
     match millis {
-        ..10_000 => format!("{:.1}s", millis as f64 / 1000.0),
+        ..1_000 => format!("{millis}ms"),
+        1_000..10_000 => format!("{:.1}s", millis as f64 / 1000.0),
         _ => crate::model::text::span(chrono::TimeDelta::milliseconds(millis)),
     }
 }

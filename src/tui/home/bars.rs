@@ -68,7 +68,7 @@ pub fn draw_header(ui: &Ui, canvas: &mut Canvas, row: Rect) {
         .to_string()
         .replace(" -", " UTC-")
         .replace(" +", " UTC+");
-    let room = usize::from(row.width).saturating_sub(text::width(&left) + right.chars().count() + 1);
+    let room = usize::from(row.width).saturating_sub(text::width(&left) + right.chars().count() + 3);
     while counts.len() > 1 && text::width(&text::joined(counts.clone(), &canvas.dot())) > room {
         counts.pop();
     }

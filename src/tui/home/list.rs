@@ -214,7 +214,7 @@ fn draw_row(canvas: &mut Canvas, row: Rect, thread: &Summary, marked: bool, zone
     }
     if row.width >= 46 {
         right.extend(page::stat(thread.stat.added, thread.stat.removed, canvas.theme));
-        right.push(text::blank(1));
+        right.push(text::blank(2));
     }
     let since = match thread.questions.first() {
         Some(question) => question.since,

@@ -26,6 +26,8 @@ use crate::model::ThreadId;
 
 /// Below this width the list and the thread take turns.
 const SIDE_BY_SIDE: u16 = 72;
+/// From this width of its own, a thread has its plan and claims beside its output.
+const TWO_COLUMNS: u16 = 130;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Pane {
@@ -161,18 +163,26 @@ fn draw_thread(ui: &mut Ui, canvas: &mut Canvas, area: Rect) {
         canvas.frame(area, Vec::new(), Vec::new(), false);
         return;
     };
-    let Home { focus, zoomed, detail, .. } = &ui.home;
+    let Home { focus, zoomed, detail, tab, .. } = &ui.home;
     let phases = if area.height < 12 || *zoomed { 0 } else { 4 };
-    let room = area.height - phases;
-    let most = usize::from(if *focus == Pane::Claims { room * 2 / 3 } else { room / 3 }).saturating_sub(2);
-    let claims = match (zoomed, focus, detail.claims.height(area.width.saturating_sub(2), most, canvas.theme))
-    {
-        (true, Pane::Claims, _) => room,
-        (true, ..) | (.., 0) => 0,
-        (.., rows) => rows as u16 + 2,
-    };
-    let heights = [Constraint::Length(phases), Constraint::Fill(1), Constraint::Length(claims)];
-    let [phases, main, claims] = area.layout(&Layout::vertical(heights));
+    let [phases, rest] = area.layout(&Layout::vertical([Constraint::Length(phases), Constraint::Fill(1)]));
+    let has_side = !zoomed && area.width >= TWO_COLUMNS && matches!(tab, Tab::Output | Tab::Ledger);
+    let [left, side] = rest.layout(&Layout::horizontal([Constraint::Fill(3), Constraint::Fill(2)]));
+    let column = if has_side { side } else { rest };
+    let most =
+        usize::from(if *focus == Pane::Claims || has_side { rest.height * 2 / 3 } else { rest.height / 3 })
+            .saturating_sub(2);
+    let claims =
+        match (zoomed, focus, detail.claims.height(column.width.saturating_sub(2), most, canvas.theme)) {
+            (true, Pane::Claims, _) => rest.height,
+            (true, ..) | (.., 0) => 0,
+            (.., rows) => rows as u16 + 2,
+        };
+    let [above, claims] = column.layout(&Layout::vertical([Constraint::Fill(1), Constraint::Length(claims)]));
+    let main = if has_side { left } else { above };
+    if has_side {
+        tabs::draw_plan(ui, canvas, above);
+    }
     if !phases.is_empty() {
         phases::draw(ui, canvas, phases, &summary);
     }

@@ -1,4 +1,4 @@
-//! The pane with the tabs, and the pane of claims.
+//! The pane with the tabs, and the panes of claims and of the plan.
 
 use ratatui::{
     layout::{Constraint, Layout, Rect},
@@ -12,6 +12,7 @@ use crate::{
     tui::{
         Ui,
         canvas::{Canvas, Target, padded, scrolled},
+        keys::Action,
         page::{self, Item, Page},
         text::{self, Spans},
         theme::Role,
@@ -109,6 +110,12 @@ fn draw_files(canvas: &mut Canvas, area: Rect, diff: &Page) {
             canvas.select(row);
         }
     }
+}
+
+pub fn draw_plan(ui: &mut Ui, canvas: &mut Canvas, area: Rect) {
+    let inside = canvas.frame(area, vec![canvas.span(Role::Title, "Plan")], Vec::new(), false);
+    canvas.targets.push((area, Target::Action(Action::ShowPlan)));
+    ui.home.detail.page(Pane::Main, Tab::Plan).draw(inside, canvas.buffer, canvas.theme, false);
 }
 
 pub fn draw_claims(ui: &mut Ui, canvas: &mut Canvas, area: Rect, summary: &Summary) {

@@ -200,6 +200,7 @@ impl Batch {
             Some(if self.cursor == total { Target::Action(Action::Open) } else { Target::Row(total) }),
         ));
 
+        let height = if self.cursor < total { height } else { rows.len() };
         let title = if self.cursor < total {
             format!("Question {} of {total}", self.cursor + 1)
         } else {

@@ -12,11 +12,16 @@ case $(git branch --show-current):$ORK_PHASE in
         '{"label": "Both", "consequence": "one more table"},' \
         '{"label": "Per account", "consequence": "a stranger can lock a user out"}]}]}' ;;
 *upload:GO | *tokio:PLAN) sleep 600 ;;
+*csv:GOAL)
+    echo "The export is done when each order gives one row."
+    echo '{"summary": "Orders as CSV", "claims": [{"statement": "exports one row per order", "file": "csv.sh"}]}' ;;
+*csv:PLAN)
+    echo "One new script, and no change to the others."
+    echo '{"summary": "One script", "tasks": [{"title": "Write csv.sh", "paths": ["csv.sh"]}]}' ;;
 *:GOAL) echo '{"summary": "As requested", "claims": [{"statement": "it does what was asked", "file": "README"}]}' ;;
 *:PLAN) echo '{"summary": "One edit", "tasks": [{"title": "Make it"}]}' ;;
 *:CHECK) echo '{"summary": "Looks right", "findings": []}' ;;
 *csv:GO)
-    echo "Reading how orders are stored, and how greet.sh prints."
     echo 'for order; do echo id,total; echo "$order"; done' >csv.sh
     echo "Wrote csv.sh. All of it works."
     echo "{\"summary\": \"Added the export\", \"claims\": [$(

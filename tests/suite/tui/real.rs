@@ -99,6 +99,20 @@ fn the_goal_is_edited_in_the_users_editor() {
 }
 
 #[test]
+fn a_shell_opens_in_the_workspace_and_ctrl_c_in_it_spares_ork() {
+    let mut world = World::new().agent(&[]);
+    world.env.set("SHELL", "/bin/sh");
+    world.ork(&["thread", "new", "by hand"]).ok();
+    let mut tui = open(&world);
+    tui.wait_for("not started")
+        .send("!")
+        .wait_until("the shell", |seen| !seen.parser.screen().alternate_screen());
+    tui.send("git branch --show-current\r").wait_for("ork/by-hand").send("exit\r").wait_for("Threads");
+    tui.send(":ork thread wait --help\r\r").wait_for("Press Enter").send("\x03").wait_for("^C").send(ENTER);
+    tui.wait_for("Threads").send("?").wait_for("Keys that work here");
+}
+
+#[test]
 fn a_drop_is_undone_and_a_refusal_is_shown() {
     let world = World::new().agent(&[]);
     world.ork(&["thread", "new", "by hand"]).ok();
@@ -236,7 +250,7 @@ fn several_threads_at_once() {
         world.ork(&["run", "--detach", request]).ok();
     }
     let mut tui = open(&world);
-    tui.resize(120, 30)
+    tui.resize(120, 32)
         .send("jj")
         .wait_for("Moving the header")
         .wait_for("✗ failed")
