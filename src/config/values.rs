@@ -124,10 +124,9 @@ pub fn tree_paths<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::
 }
 
 pub fn at_least_one<'de, D: Deserializer<'de>>(from: D) -> Result<usize, D::Error> {
-    match usize::deserialize(from)? {
-        0 => Err(D::Error::custom("must be 1 or more")),
-        number => Ok(number),
-    }
+    let written = String::deserialize(from)?;
+    let number = written.trim().parse().ok().filter(|number| *number > 0);
+    number.ok_or_else(|| D::Error::custom(format!("`{written}` is not a whole number of 1 or more")))
 }
 
 /// A length of time such as `90s` or `1h 30m`.

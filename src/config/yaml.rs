@@ -43,7 +43,8 @@ pub(super) fn parse_with<T: DeserializeOwned>(
     elsewhere: impl Fn(&str) -> Option<String>,
 ) -> Result<T> {
     check_size(text.len(), file_name)?;
-    let mut text = text.trim_start_matches('\u{feff}').to_owned();
+    // Text copied from a web page has no-break spaces, which YAML takes for letters.
+    let mut text = text.trim_start_matches('\u{feff}').replace('\u{a0}', " ");
     if text.lines().map(str::trim).all(|line| matches!(line, "" | "---" | "...") || line.starts_with('#')) {
         text = "{}".into();
     }
@@ -145,6 +146,12 @@ fn explain(error: &Error, text: &str, file_name: &str, elsewhere: impl Fn(&str) 
             let near = nearest(variant, expected.iter().copied()).unwrap_or_default();
             locate(&format!("unknown value `{}`; did you mean `{near}`?", text::clip(variant, 60)))
                 .next(format!("use one of: {}", expected.join(", ")))
+        }
+        Error::Unexpected { expected: "mapping start", .. } => {
+            locate("expected entries of the form `key: value`")
+        }
+        Error::SerdeInvalidType { unexpected, expected, .. } if unexpected == "unit value" => {
+            locate(&format!("the value is missing: expected {expected}"))
         }
         cause => locate(&UserMessageFormatter.format_message(cause)),
     }

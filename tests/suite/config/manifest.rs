@@ -67,6 +67,7 @@ fn files_as_people_save_them_read_like_clean_ones() {
         .replace("effort: high", "effort: 'High'")
         .replace("runtime: claude", "runtime: Claude")
         .replace("5m", "5M")
+        .replace("parallel: 4", "parallel:\u{a0}\"4\"")
         .replace("America/Sao_Paulo", "america/sao_paulo");
     let windows = format!("\u{feff}{}", cased.replace('\n', "\r\n"));
     for text in [cased, windows, format!("---\n\n{}", FULL.replace('\n', "  \n\n"))] {
@@ -93,6 +94,8 @@ fn bad_values_name_their_line_and_cause() {
         ("timeout: 600", "with its unit"),
         ("timeout: 0s", "above zero"),
         ("parallel: 0", "1 or more"),
+        ("verify: {lint: }", "the value is missing"),
+        ("worktree: make", "`key: value`"),
         ("protected: ['a[']", "bad pattern `a[`"),
         ("protected: ['!a']", "no `!`"),
         ("verify: {test: ''}", "`test` has no command"),
