@@ -29,6 +29,7 @@ impl Ui {
         use Action::*;
         let thread = self.home.detail.thread.as_deref();
         match action {
+            Retry if self.project().stalled => Option::None,
             Answer if self.inbox.open.is_empty() => Some("no question is open"),
             Undo if self.undo.is_empty() => Some("there is nothing to undo"),
             LastError if self.last_fault.is_none() => Some("nothing has failed"),
@@ -70,6 +71,14 @@ impl Ui {
             Action::Shell => self.attach(Some("--shell")),
             Action::Pause if self.would_resume() => self.each(Verb::Resume, open),
             Action::Pause => self.each(Verb::Pause, |thread| open(thread) && !is_still(thread)),
+            Action::Retry if self.project().stalled => {
+                let moving = self
+                    .project()
+                    .threads
+                    .iter()
+                    .filter(|thread| matches!(thread.state, State::Running | State::Queued));
+                self.order(Order::Wake(moving.map(|thread| thread.id.clone()).collect()));
+            }
             Action::Retry => self.each(Verb::Retry, open),
             Action::Verify => self.each(Verb::Verify, open),
             Action::Ship => self.confirm_ship(),

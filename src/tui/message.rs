@@ -98,6 +98,8 @@ pub enum Order {
     /// Each thread with the commit that the owner saw.
     Ship(Vec<(ThreadId, Commit)>),
     Revise(ThreadId, AgentPhase, Box<Report>),
+    /// Start a pool in place of one that died, for these threads.
+    Wake(Vec<ThreadId>),
     Init,
 }
 

@@ -224,6 +224,7 @@ impl Ui {
                 self.drafts.remove(&Purpose::Revision(thread.clone()));
                 format!("Your {phase} takes the place of the agent's")
             }
+            Order::Wake(_) => "The pool runs again".to_owned(),
             Order::Init => "Wrote orkastery.yaml. Look it over, then commit it with AGENTS.md".to_owned(),
             Order::Each(verb, threads) => {
                 let (done, inverse) = match verb {

@@ -118,6 +118,7 @@ pub fn carry_out(app: &App, order: &Order) -> Result<Vec<Message>> {
             app.ship(&ShipOrder { threads, authorize: true, ..ShipOrder::default() })?;
         }
         Order::Revise(thread, _, report) => app.revise(thread, report).map(drop)?,
+        Order::Wake(threads) => app.wake(threads)?,
         Order::Init => app.init().map(drop)?,
     }
     news.insert(0, Message::Done(order.clone(), Ok(())));

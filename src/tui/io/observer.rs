@@ -5,7 +5,7 @@ use std::{
     mem,
     path::{Path, PathBuf},
     sync::mpsc::{self, Receiver, RecvTimeoutError, Sender},
-    thread,
+    thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
 
@@ -33,6 +33,7 @@ pub enum Cue {
     Theme(String),
     /// With no path, anything may have changed.
     Changed(Vec<PathBuf>),
+    End,
 }
 
 struct Observer {
@@ -60,13 +61,14 @@ struct Due {
     fresh_output: bool,
     setup: bool,
     known_projects: bool,
+    end: bool,
     news: Vec<Message>,
 }
 
-pub fn start(home: App, post: Post) -> Sender<Cue> {
+pub fn start(home: App, post: Post) -> (Sender<Cue>, JoinHandle<()>) {
     let (cues, received) = mpsc::channel();
     let changed = cues.clone();
-    thread::spawn(move || {
+    let observer = thread::spawn(move || {
         let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
             let event = event.unwrap_or_default();
             if !event.kind.is_access() {
@@ -95,7 +97,7 @@ pub fn start(home: App, post: Post) -> Sender<Cue> {
             }
         }
     });
-    cues
+    (cues, observer)
 }
 
 impl Observer {
@@ -110,6 +112,9 @@ impl Observer {
                     Ok(cue) => is_urgent |= self.note(cue),
                     Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => break,
                 }
+            }
+            if self.due.end {
+                return;
             }
             self.read();
             last_read = Instant::now();
@@ -134,6 +139,7 @@ impl Observer {
     /// Says whether the owner is waiting for it.
     fn note(&mut self, cue: Cue) -> bool {
         match cue {
+            Cue::End => self.due.end = true,
             Cue::Look(sight) => {
                 let before = self.sight.replace(sight.clone());
                 self.due.setup |= before.as_ref().is_none_or(|before| before.root != sight.root);

@@ -30,6 +30,7 @@ pub type Post = UnboundedSender<Message>;
 
 pub struct Workers {
     cues: Sender<Cue>,
+    observer: JoinHandle<()>,
     orders: Sender<(PathBuf, Order)>,
     orderly: JoinHandle<()>,
     diffs: Sender<(PathBuf, ThreadId)>,
@@ -40,7 +41,7 @@ pub struct Workers {
 // A send fails only once the other side has ended, which is when ork is leaving.
 impl Workers {
     pub fn start(app: &App, post: Post) -> Self {
-        let cues = observer::start(app.clone(), post.clone());
+        let (cues, observer) = observer::start(app.clone(), post.clone());
         let (orders, ordered) = mpsc::channel();
         let (own, told) = (app.clone(), cues.clone());
         let orderly = thread::spawn(move || carry_out(&own, ordered, &told));
@@ -48,7 +49,7 @@ impl Workers {
         let diffs_asked = Arc::new(AtomicU64::new(0));
         let (own, asked) = (app.clone(), diffs_asked.clone());
         thread::spawn(move || make_diffs(&own, &wanted, &asked, &post));
-        Self { cues, orders, orderly, diffs, diffs_asked }
+        Self { cues, observer, orders, orderly, diffs, diffs_asked }
     }
 
     /// Gives back a job that needs the terminal.
@@ -75,6 +76,9 @@ impl Workers {
     pub fn finish(self) {
         drop(self.orders);
         let _ = self.orderly.join();
+        // The demo deletes its folders next, and a late read would make them again.
+        let _ = self.cues.send(Cue::End);
+        let _ = self.observer.join();
     }
 }
 

@@ -4,7 +4,7 @@ mod batch;
 mod keys;
 mod picture;
 mod presets;
-mod pty;
+pub mod pty;
 mod real;
 mod scene;
 mod screens;

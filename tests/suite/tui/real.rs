@@ -41,7 +41,13 @@ fn a_classic_thread_from_request_to_push_by_keyboard() {
     let world = World::new().agent(&[("GO", FALSE_GO)]);
     let mut tui = open(&world);
     start(tui.wait_for("No threads yet"), "add an exclamation mark");
-    tui.wait_for_bytes("(1) ork · repo\x07")
+    let has_rung = |seen: &Seen| {
+        let raw = String::from_utf8_lossy(&seen.raw);
+        // A title ends in the same byte as the bell.
+        raw.matches('\x07').count() > raw.matches("\x1b]0;").count()
+    };
+    tui.wait_for_bytes("(1) ork · repo")
+        .wait_until("the bell", has_rung)
         .answer("Approve this goal?", "a")
         .answer("Approve this plan?", "a");
     tui.wait_for("Ship 1 file").wait_for("fix 1/3").wait_for("✓ proven");
@@ -63,6 +69,20 @@ fn live_output_is_shown_without_its_escapes_and_the_thread_outlives_the_screen()
     assert!(!tui.look(|seen| String::from_utf8_lossy(&seen.raw).contains("hijacked")));
     world.write(world.root.join("bin/go-on"), "");
     eventually("it ships", || world.remote_git(&["show", "main:greet.sh"]) == "echo hello!");
+}
+
+#[test]
+fn a_dead_pool_is_shown_and_restarted() {
+    let world = World::new();
+    let go = gated(&world, "echo working", HONEST_GO);
+    let world = world.agent(&[("GO", &go)]);
+    world.ork(&["run", "--detach", "add an exclamation mark #auto"]).ok();
+    let mut tui = open(&world);
+    tui.wait_for("working");
+    world.kill_pool();
+    tui.wait_for("the pool has died");
+    world.write(world.root.join("bin/go-on"), "");
+    tui.send("r").wait_for("shipped to origin/main");
 }
 
 #[test]
@@ -124,6 +144,15 @@ fn a_drop_is_undone_and_a_refusal_is_shown() {
         .wait_for("✗")
         .wait_for("missing.png");
     tui.send("n").wait_for("with a file").send(ESC).wait_gone("New thread");
+}
+
+#[test]
+fn the_demo_opens_the_screen_and_leaves_nothing() {
+    let world = World::empty();
+    let mut tui = Pty::spawn(&[ORK, "demo"], &world.repo, &world.env);
+    tui.wait_for("fix 1/3").answer("What should the greeting be", "a").wait_for("✓ MASTER");
+    assert_eq!(tui.send("q").exit(), 0);
+    assert_eq!(fs::read_dir(world.env.path("TMPDIR").unwrap()).unwrap().count(), 0);
 }
 
 #[test]
