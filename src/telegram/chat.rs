@@ -165,8 +165,11 @@ impl Chat {
         }
         for Answer { to, .. } in &answers {
             let is_later = (to.question.since - CLOCK_SLACK).timestamp() > message.date;
-            if is_later || (names_none && !earlier().any(|post| post.questions.contains(to))) {
-                self.say(&words::plain("Nothing was recorded: you had not seen this question yet."))?;
+            // A lone word that replies to some other message is about that message.
+            let was_put =
+                message.reply_to_message.is_none() && earlier().any(|post| post.questions.contains(to));
+            if is_later || (names_none && !was_put) {
+                self.say(&words::plain("Nothing was recorded, as you may not have meant this question."))?;
                 return self.show(to, pulse, false);
             }
         }
@@ -183,8 +186,14 @@ impl Chat {
         if questions.is_empty() {
             return self.announce(Notice::Summary, pulse);
         }
-        let messages = self.say(&words::batch(&questions, pulse))?;
-        self.remember(Post { messages, is_batch: true, questions })
+        match self.say(&words::batch(&questions, pulse)) {
+            Ok(messages) => self.remember(Post { messages, is_batch: true, questions }),
+            Err(fault) => {
+                // Some of it may have arrived, so the numbers of an earlier batch are no longer safe.
+                self.memory.posts.retain(|post| !post.is_batch);
+                self.user.keep(&self.key, &self.memory).and(Err(fault))
+            }
+        }
     }
 
     fn show(&mut self, listed: &Listed, pulse: &Pulse, with_details: bool) -> Result<()> {

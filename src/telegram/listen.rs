@@ -194,7 +194,7 @@ impl Loop<'_> {
     fn pulse(&mut self, zone: &mut Option<chrono_tz::Tz>) -> Result<Pulse> {
         let projects = self.lookout.projects()?;
         let known = zone.map_or_else(|| self.user.zone(projects), Ok)?;
-        Pulse::of(projects, *zone.insert(known), Utc::now())
+        Pulse::of_all(projects, *zone.insert(known), Utc::now())
     }
 
     fn poll(&mut self, chat: &Chat) {

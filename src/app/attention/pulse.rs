@@ -2,7 +2,7 @@
 
 use std::{
     cmp::Reverse,
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
 };
 
@@ -64,7 +64,17 @@ pub struct Line {
 }
 
 impl Pulse {
-    pub fn of(projects: &[App], timezone: Tz, now: Time) -> Result<Self> {
+    /// Of the project that the caller is in.
+    pub fn of(project: &App, timezone: Tz, now: Time) -> Result<Self> {
+        Self::take(std::slice::from_ref(project), false, timezone, now)
+    }
+
+    /// Of the user's projects, with a next step that works from any folder.
+    pub fn of_all(projects: &[App], timezone: Tz, now: Time) -> Result<Self> {
+        Self::take(projects, true, timezone, now)
+    }
+
+    fn take(projects: &[App], is_from_anywhere: bool, timezone: Tz, now: Time) -> Result<Self> {
         let (mut questions, mut blocked, mut shipped, mut decisions) = (vec![], vec![], vec![], vec![]);
         let mut threads = BTreeMap::new();
         let mut steps = Vec::new();
@@ -102,15 +112,14 @@ impl Pulse {
         shipped.sort_by_key(|item| Reverse(item.at));
         decisions.sort_by_key(|item| Reverse(item.at));
 
-        let is_of_many = projects.len() > 1;
         let count = |holds: &dyn Fn(&Question) -> bool| {
             questions.iter().filter(|listed| holds(&listed.question)).count()
         };
         let blocking = count(&Question::is_blocking);
-        let answer = format!("ork questions{}", if is_of_many { " --all" } else { "" });
+        let answer = format!("ork questions{}", if is_from_anywhere { " --all" } else { "" });
         let step = steps.into_iter().min_by_key(|(state, ..)| *state).map(|(_, step, root)| {
             let folder = shlex::try_quote(&root.to_string_lossy()).unwrap_or_default().into_owned();
-            if is_of_many { format!("cd {folder} && {step}") } else { step }
+            if is_from_anywhere { format!("cd {folder} && {step}") } else { step }
         });
         Ok(Self {
             at: now,
@@ -125,17 +134,16 @@ impl Pulse {
             blocked,
             shipped,
             decisions,
-            is_of_many,
+            is_of_many: projects.len() > 1,
         })
     }
 
     /// Whether it says anything that an earlier one did not. A thread's time changes with each of its events.
     pub fn differs_from(&self, earlier: &Self) -> bool {
         let digest = |pulse: &Self| {
-            let texts: Vec<_> = pulse.decisions.iter().map(|item| &item.text).collect();
-            let counts = (pulse.urgent, pulse.blocked.len(), pulse.shipped.len(), texts.len());
-            let texts: std::collections::BTreeSet<_> = texts.into_iter().collect();
-            Digest::of(&(counts, texts, &pulse.questions, &pulse.threads, &pulse.next))
+            let items = pulse.blocked.iter().chain(&pulse.shipped).chain(&pulse.decisions);
+            let facts: BTreeSet<_> = items.map(|item| (&item.thread, &item.text)).collect();
+            Digest::of(&(pulse.urgent, facts, &pulse.questions, &pulse.threads, &pulse.next))
         };
         digest(self) != digest(earlier)
     }
@@ -185,7 +193,7 @@ impl Pulse {
             let (name, what) = (self.name(project, thread_name), text::line(&ask.title, 50));
             let text = format!(
                 "{name}: {what} ({}since {})",
-                ["", "urgent, "][is_urgent as usize],
+                if is_urgent { "urgent, " } else { "" },
                 self.clock(*since)
             );
             lines.push(line(if is_urgent { Tone::Bad } else { Tone::Asking }, code.as_str(), text));

@@ -35,8 +35,7 @@ impl Command {
         let Self::Request { which, format } = self;
         let (app, id) = shell.thread(&which)?;
         let thread = app.thread(&id)?;
-        let projects = [app];
-        let pulse = Pulse::of(&projects, user.zone(&projects)?, Utc::now())?;
+        let pulse = Pulse::of(&app, user.zone(std::slice::from_ref(&app))?, Utc::now())?;
         let open: Vec<_> = pulse.questions.iter().filter(|listed| listed.question.thread == id).collect();
         let first = &open.first().ok_or_else(|| thread.wrong_state("has no open question"))?.question;
         let mut json = json!({"questions": open});

@@ -3,10 +3,14 @@
 use std::{io::IsTerminal, sync::mpsc};
 
 use chrono::Utc;
+use chrono_tz::Tz;
 use serde_json::json;
 
 use crate::{
-    app::attention::{Line, Lookout, Pulse, User},
+    app::{
+        App,
+        attention::{Line, Lookout, Pulse, User},
+    },
     cli::{
         Done, Shell,
         out::{Ink, symbol, table},
@@ -24,9 +28,16 @@ pub struct Cover {
 }
 
 impl Cover {
+    fn take(&self, projects: &[App], zone: Tz) -> Result<Pulse> {
+        match projects {
+            [here] if !self.all => Pulse::of(here, zone, Utc::now()),
+            _ => Pulse::of_all(projects, zone, Utc::now()),
+        }
+    }
+
     pub fn pulse(self, shell: &Shell, user: &User) -> Result<Done> {
         let projects = shell.projects(self.all)?;
-        let pulse = Pulse::of(&projects, user.zone(&projects)?, Utc::now())?;
+        let pulse = self.take(&projects, user.zone(&projects)?)?;
         Ok(Done::new(json!(pulse), draw(&pulse)))
     }
 
@@ -40,7 +51,7 @@ impl Cover {
         let mut shown: Option<Pulse> = None;
         loop {
             let projects = lookout.as_mut().map_or(Ok(&here[..]), Lookout::projects)?;
-            let pulse = Pulse::of(projects, zone, Utc::now())?;
+            let pulse = self.take(projects, zone)?;
             if shown.as_ref().is_none_or(|shown| pulse.differs_from(shown)) {
                 print(shell, &pulse);
             }

@@ -115,7 +115,8 @@ fn the_pool_refuses_forged_and_replayed_answers() {
         world.ork(&["thread", "resume", "mark"]).exits(5);
     };
     let own = Key::load(&app.dirs().config).unwrap();
-    let sign = |key: &Key, option| key.sign(&id, Ruling::answer(&goal, Some(option), None), Channel::Terminal);
+    let sign =
+        |key: &Key, option| key.sign(&id, Ruling::answer(&goal, Some(option), None), Channel::Terminal);
 
     submit(&sign(&Key::load(&world.root.join("another")).unwrap(), 'a'));
     submit(&Signed { ruling: sign(&own, 'a').ruling, ..sign(&own, 'b') });
@@ -177,4 +178,15 @@ fn a_deadline_makes_a_question_urgent_and_never_approves_it() {
 
     world.ork(&["answer", &text(&code), "a"]).ok();
     eventually("the plan is made", || world.question_of("mark")["title"] == "Approve the plan");
+}
+
+#[test]
+fn agents_are_told_the_owners_language_and_the_users_own_setting_wins() {
+    let goal = r#"echo "{\"summary\": \"$(echo "$prompt" | grep -oE 'pt-BR|de-CH' | head -n 1)\", \"claims\": [{\"statement\": \"it is loud\", \"file\": \"greet.sh\"}]}""#;
+    let world = World::new().agent_with("owner: {language: de-CH}", &[("GOAL", goal)]);
+    world.ork(&["run", "add a mark", "--name", "swiss"]).exits(5);
+    world.settings("owner: {language: pt-BR}\n");
+    world.ork(&["run", "add a mark", "--name", "brazilian"]).exits(5);
+    assert_has(&text(&world.question_of("swiss")["text"]), &["de-CH"]);
+    assert_has(&text(&world.question_of("brazilian")["text"]), &["pt-BR"]);
 }

@@ -74,7 +74,10 @@ impl State {
             }
             Some(_) => Err(refusal(404, "Not Found")),
         };
-        respond(request, &result.map_or_else(|refusal| refusal, |result| json!({"ok": true, "result": result})));
+        respond(
+            request,
+            &result.map_or_else(|refusal| refusal, |result| json!({"ok": true, "result": result})),
+        );
     }
 
     /// What Telegram does to a waiting poll when another comes. Says whether one waited.
@@ -84,7 +87,8 @@ impl State {
     }
 
     fn flush(&mut self) {
-        let due: Vec<_> = self.updates.iter().filter(|update| update["update_id"].as_i64() >= self.offset).collect();
+        let due: Vec<_> =
+            self.updates.iter().filter(|update| update["update_id"].as_i64() >= self.offset).collect();
         if let Some(poll) = self.poll.take_if(|_| !due.is_empty()) {
             respond(poll, &json!({"ok": true, "result": due}));
         }
@@ -93,7 +97,9 @@ impl State {
     fn send(&mut self, mut message: Value) -> Result<Value, Value> {
         self.refusals.pop_front().map_or(Ok(()), Err)?;
         let length = message["text"].as_str().unwrap_or_default().encode_utf16().count();
-        let fits = |button: &Value| button["callback_data"].as_str().is_some_and(|data| (1..=64).contains(&data.len()));
+        let fits = |button: &Value| {
+            button["callback_data"].as_str().is_some_and(|data| (1..=64).contains(&data.len()))
+        };
         if !(1..=4096).contains(&length) || !buttons(&message).all(fits) || !message["parse_mode"].is_null() {
             return Err(refusal(400, "Bad Request"));
         }
@@ -113,7 +119,9 @@ impl BotApi {
         let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
         let state = Arc::new(Mutex::new(State::default()));
         let (serving, shared) = (server.clone(), state.clone());
-        std::thread::spawn(move || serving.incoming_requests().for_each(|request| shared.lock().unwrap().serve(request)));
+        std::thread::spawn(move || {
+            serving.incoming_requests().for_each(|request| shared.lock().unwrap().serve(request))
+        });
         Self { address: format!("http://{}", server.server_addr()), server, state, read: Cell::new(0) }
     }
 
@@ -163,7 +171,10 @@ impl Drop for BotApi {
     fn drop(&mut self) {
         self.server.unblock();
         if let Ok(state) = self.state.lock() {
-            state.sent.iter().for_each(|message| println!("--- the bot said:\n{}", message["text"].as_str().unwrap()));
+            state
+                .sent
+                .iter()
+                .for_each(|message| println!("--- the bot said:\n{}", message["text"].as_str().unwrap()));
         }
     }
 }

@@ -18,7 +18,7 @@ use crate::support::{ORK, World, eventually};
 const DOUBT: &str = r#"echo '{"summary": "A doubt", "questions": [{"title": "Separator", "text": "Which <b>separator</b>?", "why": "RFC 4180 has it", "recommended": "a", "options": [{"label": "Comma", "consequence": "opens anywhere"}, {"label": "Semicolon", "consequence": "suits Excel in Brazil"}, {"label": "Tab", "consequence": "needs no quoting"}]}]}'"#;
 
 /// Commits what the agent was told, and `$FLAVOUR` of its environment, to a file of the thread's own.
-const DELIVERY: &str = r#"{ echo "$prompt" | grep 'The owner answered'; echo "flavour=$FLAVOUR"; } > "$ORK_THREAD.txt"
+const DELIVERY: &str = r#"{ echo "$prompt" | grep -o 'The owner answered[^<]*'; echo "flavour=$FLAVOUR"; } > "$ORK_THREAD.txt"
 echo "{\"summary\": \"Done\", \"claims\": [{\"statement\": \"it has a flavour\", \"file\": \"$ORK_THREAD.txt\", \"command\": \"grep -q flavour $ORK_THREAD.txt\"}]}""#;
 
 /// A project whose agent asks which separator to use, and delivers once it is told.

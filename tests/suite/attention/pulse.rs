@@ -34,7 +34,10 @@ fn a_busy_project_fits_ten_lines_and_names_its_zone_once() {
     for name in ["one", "two", "three", "four"] {
         world.ask(name);
     }
-    world.script_agent(&[("GO", "echo '{\"summary\": \"Nothing\", \"claims\": []}'"), ("GO-FIX", "echo '{\"summary\": \"Nothing\", \"claims\": []}'")]);
+    world.script_agent(&[
+        ("GO", "echo '{\"summary\": \"Nothing\", \"claims\": []}'"),
+        ("GO-FIX", "echo '{\"summary\": \"Nothing\", \"claims\": []}'"),
+    ]);
     let stuck = world.json(&["run", "fail", "--mode", "fast", "--name", "stuck"]);
     assert_eq!(stuck["thread"]["state"], "blocked", "{stuck}");
 
@@ -45,7 +48,6 @@ fn a_busy_project_fits_ten_lines_and_names_its_zone_once() {
     assert_eq!(pulse["questions"][0]["thread_name"], "stuck");
 
     let said = world.ork(&["pulse"]).ok().stdout;
-    println!("{said}\n{}", world.ork(&["questions"]).stdout);
     let landed: ork::model::Time = serde_json::from_value(pulse["shipped"][0]["at"].clone()).unwrap();
     let local = (landed + chrono::TimeDelta::minutes(345)).format("%H:%M").to_string();
     assert_has(said.lines().find(|line| line.contains("✓ shipped")).unwrap(), &[&local]);
@@ -61,7 +63,10 @@ fn all_covers_every_project_for_the_pulse_and_the_batch() {
     world.ask("csv");
     shop.ask("cart");
     assert_eq!(world.json(&["pulse"])["pending"], 1);
-    assert_has(&world.ork(&["pulse", "--all"]).ok().stdout, &["repo/csv", "shop/cart", "ork questions --all"]);
+    assert_has(
+        &world.ork(&["pulse", "--all"]).ok().stdout,
+        &["repo/csv", "shop/cart", "ork questions --all"],
+    );
     world.ork(&["questions", "--all"]).ok();
     world.ork(&["answer", "1b", "2c"]).ok();
     assert_has(&world.delivery_of("csv"), &["Semicolon"]);
@@ -73,9 +78,12 @@ struct Monitor(Child, mpsc::Receiver<Value>);
 impl Monitor {
     fn start(world: &World, flags: &[&str]) -> Self {
         let mut command = world.command(ORK);
-        let mut child = command.args(["monitor", "--json"]).args(flags).stdout(Stdio::piped()).spawn().unwrap();
+        let mut child =
+            command.args(["monitor", "--json"]).args(flags).stdout(Stdio::piped()).spawn().unwrap();
         let (lines, (tell, told)) = (BufReader::new(child.stdout.take().unwrap()).lines(), mpsc::channel());
-        std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| tell.send(serde_json::from_str(&line).unwrap())));
+        std::thread::spawn(move || {
+            lines.map_while(Result::ok).try_for_each(|line| tell.send(serde_json::from_str(&line).unwrap()))
+        });
         Self(child, told)
     }
 

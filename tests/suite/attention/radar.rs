@@ -22,7 +22,6 @@ fn it_works_outside_a_project_and_writes_nothing() {
     session(&world, "at-work", "busy");
     session(&world, "asking", "waiting");
     let said = world.ork(&["sessions", "hitl"]).ok().stdout;
-    println!("{said}");
     assert_has(said.lines().nth(1).unwrap(), &["waiting", "~/site", "approve Bash"]);
     assert_has(said.lines().nth(2).unwrap(), &["working"]);
     assert!(!world.home.join(".local").exists());
@@ -43,7 +42,14 @@ fn it_marks_orks_own_and_records_only_changes() {
 
     let record = || {
         let recorded = world.json(&["sessions", "hitl", "--registrar"])["recorded"].clone();
-        json!(recorded.as_array().unwrap().iter().map(|one| [&one["session"], &one["state"]]).collect::<Vec<_>>())
+        json!(
+            recorded
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|one| [&one["session"], &one["state"]])
+                .collect::<Vec<_>>()
+        )
     };
     assert_eq!(record(), json!([["other", "waiting"], ["own", "working"]]));
     assert_eq!(record(), json!([]));

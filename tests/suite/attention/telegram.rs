@@ -48,7 +48,8 @@ fn one_reply_moves_five_threads_of_two_projects_each_in_its_own_environment() {
     }
     assert_eq!(shop.delivery_of("cart"), "The owner answered: Semicolon\nflavour=");
     assert_has(&world.ork(&["ledger", "export"]).ok().stdout, &[r#""via":"telegram""#]);
-    let summaries = api.state().sent.iter().filter(|message| text(&message["text"]).contains("pending")).count();
+    let summaries =
+        api.state().sent.iter().filter(|message| text(&message["text"]).contains("pending")).count();
     assert_eq!(summaries, 1);
 }
 
@@ -92,7 +93,7 @@ fn numbers_mean_the_batch_that_the_chat_had_shown() {
     world.ork(&["telegram", "listen", "--detach"]).ok();
     api.expect("1. second");
     api.expect(&format!("{first} was already answered"));
-    api.expect("you had not seen this question");
+    api.expect("you may not have meant this question");
     assert_eq!(world.question_of("second")["code"], second);
     api.write(&format!("{second} “a pipe”"));
     assert_has(&world.delivery_of("second"), &["answered: a pipe"]);
@@ -127,7 +128,8 @@ fn in_a_group_only_the_owner_counts_and_talk_is_left_alone() {
     let world = asking();
     let (api, _listener) = paired(&world, &["--chat", &GROUP.to_string()]);
     let code = world.ask("csv");
-    let say = |user: i64, words: &str| api.write_with(words, json!({"chat": {"id": GROUP}, "from": {"id": user}}));
+    let say =
+        |user: i64, words: &str| api.write_with(words, json!({"chat": {"id": GROUP}, "from": {"id": user}}));
     api.expect("1 pending");
     say(OWNER, "/questions@ork_test_bot");
     let batch = api.expect("1. csv");
@@ -149,7 +151,8 @@ fn in_a_group_only_the_owner_counts_and_talk_is_left_alone() {
 
 #[test]
 fn an_escalation_goes_at_once_through_a_flood_limit_and_an_outage_and_only_once() {
-    let noise = "i=0; while [ $i -lt 400 ]; do echo \"😀 line $i of a long failure\"; i=$((i+1)); done; exit 1";
+    let noise =
+        "i=0; while [ $i -lt 400 ]; do echo \"😀 line $i of a long failure\"; i=$((i+1)); done; exit 1";
     let go = r#"echo 'echo hi' > greet.sh; echo '{"summary": "Done", "claims": [{"statement": "it greets", "file": "greet.sh", "command": "sh noise.sh"}]}'"#;
     let world = World::new();
     world.write("noise.sh", noise);
@@ -229,10 +232,15 @@ fn a_bad_token_saves_nothing_and_no_token_is_ever_shown() {
     api.state().refusals.push_back(refusal(502, &format!("Bad Gateway: /bot{TOKEN}/sendMessage")));
     assert_has(&world.ork(&["telegram", "test"]).exits(1).stderr, &["/bot123456:<token>/"]);
     if World::confines() {
-        world.ork(&["phase", "run", &text(&world.json(&["thread", "new", "look"])["thread"]["id"]), "GO"]).exits(1);
+        world
+            .ork(&["phase", "run", &text(&world.json(&["thread", "new", "look"])["thread"]["id"]), "GO"])
+            .exits(1);
     }
-    let files = walkdir::WalkDir::new(&world.root).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    let holds_token = |path: &std::path::PathBuf| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).contains("made-up");
+    let files =
+        walkdir::WalkDir::new(&world.root).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    let holds_token = |path: &std::path::PathBuf| {
+        String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).contains("made-up")
+    };
     let holders: Vec<_> = files.map(walkdir::DirEntry::into_path).filter(holds_token).collect();
     assert_eq!(holders, [world.home.join(".config/ork/settings.yaml")]);
 }
