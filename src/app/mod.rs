@@ -2,6 +2,7 @@
 //!
 //! A command appends events and makes sure that a pool runs. It never prints or prompts, and runs no step itself.
 
+pub mod accounts;
 mod answers;
 pub mod attention;
 mod deliver;
@@ -9,6 +10,7 @@ pub mod demo;
 pub mod doctor;
 mod follow;
 mod rulings;
+pub mod setup;
 mod start;
 mod steer;
 mod views;

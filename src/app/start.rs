@@ -5,10 +5,9 @@ use std::{fs, path::PathBuf};
 use super::{App, Mark, workflows};
 use crate::{
     config::{Manifest, yaml},
-    engine::agent,
+    engine::{agent, seats::Seat},
     git,
     model::{request::REQUEST_BYTE_LIMIT, *},
-    runtime,
     store::{self, Tx, UserStore},
 };
 
@@ -165,7 +164,12 @@ impl App {
             };
             if !probed.contains(&choice.runtime()) {
                 probed.push(choice.runtime());
-                runtime::named(choice.runtime()).probe(&choice, self.env(), self.settings().billing.paid)?;
+                // One usable account or fallback is enough.
+                let mut faults = Vec::new();
+                let seats = Seat::in_order(&choice, self.settings(), self.env());
+                if !seats.iter().any(|seat| seat.probe(self.settings()).map_err(|fault| faults.push(fault)).is_ok()) {
+                    return Err(faults.remove(0));
+                }
             }
         }
         Ok(())

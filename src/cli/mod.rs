@@ -1,5 +1,6 @@
 //! The command line: translates arguments into commands, and outcomes into text or JSON. It holds no rule.
 
+mod accounts;
 mod attention;
 mod claims;
 mod decisions;
@@ -10,6 +11,7 @@ mod project;
 mod questions;
 mod run;
 mod screen;
+mod setup;
 mod ship;
 mod show;
 mod thread;
@@ -85,6 +87,12 @@ enum Command {
     Workspace(workspace::Command),
     #[command(flatten)]
     Project(project::Command),
+    /// Choose the runtime, model, effort and fallback of each block of each mode
+    #[command(after_help = "Example: ork setup --mode classic --block plan --model opus --effort max")]
+    Setup(Box<setup::Setup>),
+    /// Add, list or remove the accounts that agents rotate through
+    #[command(subcommand)]
+    Accounts(accounts::Command),
     /// Watch ork catch a false claim, with no account, model or network
     #[command(after_help = "Example: ork demo")]
     Demo(demo::Demo),
@@ -171,6 +179,8 @@ fn dispatch(command: Option<Command>, env: Env, out: Out) -> Result<Done> {
         Some(Command::Attention(args)) => args.run(shell),
         Some(Command::Workspace(args)) => args.run(shell),
         Some(Command::Project(args)) => args.run(shell),
+        Some(Command::Setup(args)) => args.run(shell),
+        Some(Command::Accounts(args)) => args.run(shell),
         Some(Command::Demo(args)) => args.run(shell),
         Some(Command::Pool) => app::serve_pool(&shell.cwd, &shell.env, &shell.exe).map(|()| Done::default()),
     }

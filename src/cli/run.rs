@@ -25,7 +25,7 @@ pub struct Request {
     /// classic, maestro, auto or fast; a #tag in the request does the same
     #[arg(long, alias = "modo", visible_alias = "workflow")]
     mode: Option<String>,
-    /// claude or command
+    /// claude, codex, acp or command
     #[arg(long)]
     runtime: Option<RuntimeName>,
     /// The model, by the runtime's own name for it

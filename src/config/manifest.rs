@@ -128,13 +128,14 @@ impl Manifest {
     pub const FILE: &str = "orkastery.yaml";
 
     pub fn parse(text: &str) -> Result<Self> {
-        const USER_KEYS: [&str; 13] = [
+        const USER_KEYS: [&str; 14] = [
             "confinement",
             "sandbox",
             "network",
             "billing",
             "paid",
             "accounts",
+            "reserve",
             "workspaces",
             "root",
             "telegram",

@@ -1,6 +1,7 @@
 //! The one door to the files that users write.
 
 mod dirs;
+pub mod edit;
 pub mod init;
 mod manifest;
 mod settings;

@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
 use super::{UserDirs, values, yaml};
-use crate::model::Result;
+use crate::model::{Fault, Result, RuntimeName};
 
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -26,6 +26,12 @@ pub struct Settings {
     /// The folder that holds workspaces and proving trees. Unset, they are under `XDG_DATA_HOME`.
     #[serde(deserialize_with = "optional_path")]
     pub workspaces: Option<PathBuf>,
+    /// The accounts that agents use, in this order and before the runtime's usual login. `ork accounts add` writes them.
+    #[serde(deserialize_with = "yaml::or_default")]
+    pub accounts: Vec<Account>,
+    /// The share of each account's quota that is left for you, such as `20%`. Past it, no new thread starts there.
+    #[serde(deserialize_with = "share")]
+    pub reserve: f64,
     /// How agents may be billed.
     #[serde(deserialize_with = "yaml::or_default")]
     pub billing: Billing,
@@ -50,6 +56,8 @@ impl Default for Settings {
             owner: Owner::default(),
             confinement: Confinement::default(),
             workspaces: None,
+            accounts: Vec::new(),
+            reserve: 0.0,
             billing: Billing::default(),
             theme: "terminal".into(),
             keymap: "default".into(),
@@ -68,10 +76,18 @@ impl Settings {
         let Some(text) = yaml::read(&file)? else { return Ok(Self::default()) };
         let mut settings: Self = yaml::parse(&text, &file.to_string_lossy())?;
         let Confinement { write, read, .. } = &mut settings.confinement;
-        for path in write.iter_mut().chain(read).chain(&mut settings.workspaces) {
+        let folders = settings.accounts.iter_mut().map(|account| &mut account.dir);
+        for path in write.iter_mut().chain(read).chain(&mut settings.workspaces).chain(folders) {
             if let Ok(rest) = path.strip_prefix("~") {
                 *path = dirs.home.join(rest);
             }
+        }
+        let wrong = |cause: String| Fault::config(format!("{}: {cause}", file.display()));
+        Account::check_all(&settings.accounts).map_err(|cause| wrong(cause).next("correct `accounts`"))?;
+        let Billing { paid, per_thread, per_day } = settings.billing;
+        if paid && ![per_thread, per_day].iter().all(|cap| cap.is_some_and(|cap| cap > 0.0 && cap.is_finite())) {
+            return Err(wrong("paid billing needs a cap for each thread and for each day".to_owned())
+                .next("give both in dollars, as in: billing: {paid: true, per_thread: 5, per_day: 20}"));
         }
         Ok(settings)
     }
@@ -157,6 +173,59 @@ fn optional_path<'de, D: Deserializer<'de>>(from: D) -> Result<Option<PathBuf>, 
 pub struct Billing {
     /// Whether an agent may run on an API key, which is billed by use.
     pub paid: bool,
+    /// The most dollars that one thread may spend. `paid` needs it.
+    pub per_thread: Option<f64>,
+    /// The most dollars that all threads may spend in one of your days. `paid` needs it.
+    pub per_day: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Account {
+    /// Your name for it.
+    pub id: String,
+    /// `claude` or `codex`.
+    pub runtime: RuntimeName,
+    /// The folder in which the program keeps this login.
+    #[serde(deserialize_with = "path")]
+    pub dir: PathBuf,
+}
+
+impl Account {
+    /// The name of the login that a runtime has when it is started by hand.
+    pub const USUAL: &str = "default";
+
+    /// Says what is wrong with a list of accounts.
+    pub fn check_all(accounts: &[Self]) -> Result<(), String> {
+        for (index, Self { id, dir, .. }) in accounts.iter().enumerate() {
+            let is_word = !id.is_empty() && id.chars().all(|c| c.is_alphanumeric() || "-_.@".contains(c));
+            if !is_word || id.eq_ignore_ascii_case(Self::USUAL) {
+                return Err(format!("`{id}` cannot name an account: use one word other than `default`"));
+            }
+            if let Some(twin) = accounts[..index].iter().find(|other| other.id.eq_ignore_ascii_case(id) || other.dir == *dir) {
+                return Err(format!("the account `{}` already has that name or folder", twin.id));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn path<'de, D: Deserializer<'de>>(from: D) -> Result<PathBuf, D::Error> {
+    rooted(String::deserialize(from)?)
+}
+
+/// Reads `20%` or `0.2`.
+fn share<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
+    let written = match serde_json::Value::deserialize(from)? {
+        serde_json::Value::String(text) => text,
+        other => other.to_string(),
+    };
+    let share = match written.strip_suffix('%') {
+        Some(percent) => percent.trim().parse().map(|percent: f64| percent / 100.0),
+        None => written.parse(),
+    };
+    let wrong = || D::Error::custom(format!("`{written}` is no share of a quota; write it as in 20%"));
+    share.ok().filter(|share| (0.0..1.0).contains(share)).ok_or_else(wrong)
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

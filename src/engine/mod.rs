@@ -3,6 +3,7 @@
 pub mod agent;
 mod context;
 pub mod pool;
+pub mod seats;
 pub mod ship;
 pub mod trees;
 pub mod verify;

@@ -2,6 +2,7 @@
 //!
 //! A `Thread` is the fold of its `Event`s. `next` says what one thread needs, and `schedule` which of them may run.
 
+mod accounts;
 mod agent;
 mod asks;
 mod claims;
@@ -29,6 +30,7 @@ mod thread;
 mod verdict;
 mod workflow;
 
+pub use accounts::*;
 pub use agent::*;
 pub use event::*;
 pub use fault::*;

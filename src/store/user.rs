@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Bell, from_json};
@@ -41,6 +41,15 @@ impl UserStore {
         let found =
             self.0.query_row("SELECT value FROM records WHERE key = ?", [key], |row| row.get::<_, String>(0));
         found.optional()?.map(|text| from_json(&text)).transpose()
+    }
+
+    /// Changes a record with no other writer in between.
+    pub fn update<T: Default + Serialize + DeserializeOwned>(&self, key: &str, change: impl FnOnce(&mut T)) -> Result<()> {
+        let transaction = Transaction::new_unchecked(&self.0, TransactionBehavior::Immediate)?;
+        let mut value = self.get(key)?.unwrap_or_default();
+        change(&mut value);
+        self.set(key, &value)?;
+        Ok(transaction.commit()?)
     }
 
     pub fn set(&self, key: &str, value: &impl Serialize) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Tests of threads from request to push: the model's rules, and the commands that drive them.
 
+mod accounts;
 mod bad_input;
 mod ledger;
 mod model;

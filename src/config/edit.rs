@@ -1,0 +1,58 @@
+//! Changes top-level keys of a file that a person wrote, keeping its other lines, comments and line ends.
+
+use std::{fs, io::Write, os::unix::fs::PermissionsExt, path::Path};
+
+use serde_json::Value;
+
+use super::yaml;
+use crate::model::{Doing, Fault, Result};
+
+/// Sets each key, or removes it if its value is null. A new file gets `mode`, and an old one no more than it.
+pub fn set_keys(file: &Path, mode: u32, keys: &[(&str, Value)]) -> Result<()> {
+    let file = fs::canonicalize(file).unwrap_or_else(|_| file.to_owned());
+    let name = file.to_string_lossy();
+    let mut text = yaml::read(&file)?.unwrap_or_default();
+    let mut wanted: serde_json::Map<String, Value> = yaml::parse(&text, &name)?;
+    for (key, value) in keys {
+        text = with_key(&text, key, value);
+        wanted.retain(|other, _| !other.eq_ignore_ascii_case(key));
+        wanted.extend((!value.is_null()).then(|| (key.to_string(), value.clone())));
+    }
+    if yaml::parse(&text, &name).ok() != Some(wanted) {
+        return Err(Fault::config(format!("{name} is laid out in a way that ork cannot add to"))
+            .next("start each top-level key on a line of its own, and try again"));
+    }
+    let write = || {
+        let folder = file.parent().unwrap_or(&file);
+        fs::create_dir_all(folder)?;
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        draft.write_all(text.as_bytes())?;
+        let mode = file.metadata().map_or(mode, |old| old.permissions().mode() & mode);
+        draft.as_file().set_permissions(fs::Permissions::from_mode(mode))?;
+        draft.as_file().sync_all()?;
+        draft.persist(&file).map(drop).map_err(|failed| failed.error)
+    };
+    write().doing(format!("write {name}"))
+}
+
+fn with_key(old: &str, key: &str, value: &Value) -> String {
+    let line_end = if old.contains("\r\n") { "\r\n" } else { "\n" };
+    let written = serde_saphyr::to_string(&serde_json::json!({key: value})).ok().filter(|_| !value.is_null());
+    let mut block = written.map(|block| block.replace('\n', line_end));
+    let (mut text, mut is_in_block) = (String::new(), false);
+    for line in old.trim_start_matches('\u{feff}').split_inclusive('\n') {
+        let is_remark = line.trim().is_empty() || line.trim_start().starts_with('#');
+        if !is_remark && !line.starts_with([' ', '-', '}', ']']) {
+            let found = line.split(':').next().unwrap_or_default();
+            is_in_block = found.trim_matches([' ', '"', '\'']).eq_ignore_ascii_case(key);
+        }
+        match is_in_block && !is_remark {
+            true => text.extend(block.take()),
+            false => text.push_str(line),
+        }
+    }
+    if block.is_some() && !text.is_empty() && !text.ends_with('\n') {
+        text.push_str(line_end);
+    }
+    text + &block.unwrap_or_default()
+}
