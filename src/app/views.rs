@@ -117,7 +117,9 @@ impl App {
             .map(PathBuf::from)
             .or_else(|| Some(repo.current()?.root().to_owned()))
             .ok_or_else(bare)?;
-        init::run(&root, &repo.default_branch()?)
+        // Before the first commit there is no branch yet, only the name that it will have.
+        let base = repo.default_branch().or_else(|fault| repo.current().and_then(|tree| tree.branch()).ok_or(fault))?;
+        init::run(&root, &base)
     }
 
     /// Checks the chain and the signatures, and then writes the projection anew.

@@ -3,7 +3,10 @@
 use std::io::Write;
 
 use super::*;
-use crate::support::{HONEST_GO, MANIFEST, ORK, Output};
+use crate::{
+    support::{HONEST_GO, MANIFEST, ORK, Output},
+    tui::pty::Pty,
+};
 
 const FALSE_GO: &str = r#"echo 'echo hello.' > greet.sh
 echo '{"summary": "Done", "claims": [{"statement": "greet ends in !", "file": "greet.sh", "command": "sh greet.sh | grep -q !"}]}'"#;
@@ -75,6 +78,23 @@ fn the_first_session_works_as_typed() {
     world.ork(&["master", id, "--aceitar-omissao"]).ok();
     assert_eq!(shown(&world, id)["state"], "done");
     assert_eq!(shipped_greeting(&world), "echo hello!");
+}
+
+#[test]
+fn on_a_terminal_run_shows_progress_and_asks_in_place() {
+    let world = World::new().agent(&[("GO", &format!("echo editing now\n{HONEST_GO}"))]);
+    let mut terminal = Pty::spawn(&[ORK, "run", "add a mark #maestro"], &world.repo, &world.env);
+    terminal.wait_for("Approve this plan?").wait_for("Enter for later").send("x\r").wait_for("not one of the options");
+    terminal.send("a\r").wait_for("│ editing now").wait_for("the remote confirms it");
+    assert_eq!(terminal.exit(), 0);
+}
+
+#[test]
+fn init_works_before_the_first_commit() {
+    let world = World::empty();
+    world.git(&["init", "-qb", "trunk"]);
+    world.ork(&["init"]).ok();
+    assert!(std::fs::read_to_string(world.repo.join("orkastery.yaml")).unwrap().contains("base: trunk"));
 }
 
 #[test]

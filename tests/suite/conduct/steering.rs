@@ -161,5 +161,5 @@ fn the_owner_can_waive_missing_proof_and_drop_a_false_claim() {
         "claims.failed"
     );
     world.ork(&["claims", "drop", "add", "1"]).ok();
-    world.ork(&["ship", "add", "--authorize-push"]).ok();
+    world.ork(&["ship", "--authorize-push", "add-mark"]).ok();
 }
