@@ -59,13 +59,19 @@ impl Accounts {
     /// Every account in the order of use, with the usual login of each runtime that has one.
     pub fn list(&self) -> Result<Vec<Standing>> {
         let (settings, store) = (&self.settings, UserStore::open(&self.dirs.state)?);
-        let seats: Vec<_> = WITH_ACCOUNTS.into_iter().flat_map(|name| Seat::all_of(&choice(name), settings, &self.env)).collect();
+        let seats: Vec<_> = WITH_ACCOUNTS
+            .into_iter()
+            .flat_map(|name| Seat::all_of(&choice(name), settings, &self.env))
+            .collect();
         let probes: Vec<_> = std::thread::scope(|scope| {
-            let probing: Vec<_> = seats.iter().map(|seat| scope.spawn(|| seat.probe(settings).err())).collect();
+            let probing: Vec<_> =
+                seats.iter().map(|seat| scope.spawn(|| seat.probe(settings).err())).collect();
             probing.into_iter().map(|probe| probe.join().ok().flatten()).collect()
         });
         let mut all = Vec::new();
-        for (seat, unready) in seats.into_iter().zip(probes).filter(|(seat, unready)| seat.dir.is_some() || unready.is_none()) {
+        for (seat, unready) in
+            seats.into_iter().zip(probes).filter(|(seat, unready)| seat.dir.is_some() || unready.is_none())
+        {
             let known = seat.state(&store)?;
             let bar = unready.or_else(|| known.bar(settings.reserve, chrono::Utc::now()));
             let state = match bar.as_ref().map(|fault| fault.reason) {
@@ -75,7 +81,15 @@ impl Accounts {
                 Some(_) => Health::Unusable,
             };
             let (runtime, message) = (seat.choice.runtime(), bar.map(|fault| fault.message));
-            all.push(Standing { id: seat.account, runtime, dir: seat.dir, state, message, used: known.used, resets_at: known.resets_at });
+            all.push(Standing {
+                id: seat.account,
+                runtime,
+                dir: seat.dir,
+                state,
+                message,
+                used: known.used,
+                resets_at: known.resets_at,
+            });
         }
         Ok(all)
     }
@@ -85,21 +99,29 @@ impl Accounts {
     pub fn add(&self, account: Account, may_prompt: bool) -> Result<()> {
         let Account { id, runtime: name, dir } = &account;
         if !WITH_ACCOUNTS.contains(name) {
-            return Err(Fault::usage(format!("the {name} runtime has no accounts")).next("use --runtime claude or --runtime codex"));
+            return Err(Fault::usage(format!("the {name} runtime has no accounts"))
+                .next("use --runtime claude or --runtime codex"));
         }
         let mut settings = self.settings.clone();
         if !settings.accounts.contains(&account) {
             settings.accounts.push(account.clone());
         }
-        Account::check_all(&settings.accounts).map_err(|cause| Fault::usage(cause).next("see those that exist: ork accounts list"))?;
+        Account::check_all(&settings.accounts)
+            .map_err(|cause| Fault::usage(cause).next("see those that exist: ork accounts list"))?;
         let seats = Seat::all_of(&choice(*name), &settings, &self.env);
         let seat = seats.iter().find(|seat| seat.account == *id).ok_or_else(|| unknown(id))?;
         let is_new_folder = !dir.exists();
         store::private_dir(dir)?;
-        let was_refused = seat.state(&UserStore::open(&self.dirs.state)?)?.out.is_some_and(|fault| fault.reason == Reason::RuntimeAuthMissing);
+        let was_refused = seat
+            .state(&UserStore::open(&self.dirs.state)?)?
+            .out
+            .is_some_and(|fault| fault.reason == Reason::RuntimeAuthMissing);
         let ready = match seat.probe(&settings) {
             Err(fault) if fault.reason == Reason::RuntimeAuthMissing && !may_prompt => {
-                Err(fault.next(format!("log in from a terminal: ork accounts add {id} --runtime {name} --dir {}", dir.display())))
+                Err(fault.next(format!(
+                    "log in from a terminal: ork accounts add {id} --runtime {name} --dir {}",
+                    dir.display()
+                )))
             }
             Err(fault) if fault.reason != Reason::RuntimeAuthMissing => Err(fault),
             Ok(probe) if !(was_refused && may_prompt) => Ok(probe),
@@ -117,7 +139,10 @@ impl Accounts {
     /// Stops using an account, and returns its folder, which stays as it is.
     pub fn remove(&self, id: &str) -> Result<PathBuf> {
         let mut accounts = self.settings.accounts.clone();
-        let index = accounts.iter().position(|account| account.id.eq_ignore_ascii_case(id)).ok_or_else(|| unknown(id))?;
+        let index = accounts
+            .iter()
+            .position(|account| account.id.eq_ignore_ascii_case(id))
+            .ok_or_else(|| unknown(id))?;
         let removed = accounts.remove(index);
         self.save(&accounts).map(|()| removed.dir)
     }
@@ -135,14 +160,23 @@ pub fn folder(typed: &Path, cwd: &Path) -> Result<PathBuf> {
     let within = || Some(joined.parent()?.canonicalize().ok()?.join(joined.file_name()?));
     let absolute = joined.canonicalize().ok().or_else(within).unwrap_or_else(|| joined.clone());
     let is_text = absolute.to_str().is_some();
-    is_text.then_some(absolute).ok_or_else(|| Fault::usage("the folder's name is not UTF-8").next("choose another --dir"))
+    is_text
+        .then_some(absolute)
+        .ok_or_else(|| Fault::usage("the folder's name is not UTF-8").next("choose another --dir"))
 }
 
 fn log_in(seat: &Seat) -> Result<()> {
     let login = runtime::named(seat.choice.runtime()).login(&seat.env)?;
     let Some((program, args)) = login.words.split_first() else { return Ok(()) };
-    let status = process::command(program, &login.env).args(args).stdin(std::process::Stdio::inherit()).status().doing("run the login")?;
-    let failed = || Fault::new(Reason::RuntimeAuthMissing, "the login did not finish, so the account was not added").next("run the command again");
+    let status = process::command(program, &login.env)
+        .args(args)
+        .stdin(std::process::Stdio::inherit())
+        .status()
+        .doing("run the login")?;
+    let failed = || {
+        Fault::new(Reason::RuntimeAuthMissing, "the login did not finish, so the account was not added")
+            .next("run the command again")
+    };
     status.success().then_some(()).ok_or_else(failed)
 }
 

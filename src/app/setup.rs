@@ -18,7 +18,10 @@ pub enum Role {
     /// Every block that has no choice of its own.
     Default,
     Reviewer,
-    Block { mode: String, block: String },
+    Block {
+        mode: String,
+        block: String,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -48,10 +51,14 @@ impl Role {
             (Some(mode), _) => vec![workflows::named(mode)?],
             (None, Some(_)) => workflows::all()?,
         };
-        let all = modes.iter().flat_map(|mode| blocks(mode).into_iter().map(|block| (mode.name.clone(), block)));
+        let all =
+            modes.iter().flat_map(|mode| blocks(mode).into_iter().map(|block| (mode.name.clone(), block)));
         let named = all.filter(|(_, name)| block.is_none_or(|block| name.eq_ignore_ascii_case(block)));
         let roles: Vec<_> = named.map(|(mode, block)| Self::Block { mode, block }).collect();
-        let unknown = || Fault::usage(format!("there is no block `{}` there", block.unwrap_or_default())).next("see the blocks: ork setup --show");
+        let unknown = || {
+            Fault::usage(format!("there is no block `{}` there", block.unwrap_or_default()))
+                .next("see the blocks: ork setup --show")
+        };
         (!roles.is_empty()).then_some(roles).ok_or_else(unknown)
     }
 }
@@ -68,7 +75,10 @@ impl App {
             let choice = RuntimeChoice { name: Some(name), ..RuntimeChoice::default() }.or(&own);
             let seats = Seat::all_of(&choice, self.settings(), self.env());
             let seat = seats.into_iter().find(|seat| seat.probe(self.settings()).is_ok())?;
-            Some(Offer { runtime: name, models: runtime::named(name).models(&choice, &seat.env).unwrap_or_default() })
+            Some(Offer {
+                runtime: name,
+                models: runtime::named(name).models(&choice, &seat.env).unwrap_or_default(),
+            })
         };
         Ok(<RuntimeName as strum::IntoEnumIterator>::iter().filter_map(offer).collect())
     }
@@ -83,7 +93,10 @@ impl App {
                 all.push((Role::Block { mode: mode.name.clone(), block }, choice));
             }
         }
-        all.extend((manifest.review.runtime != no_flags).then(|| (Role::Reviewer, manifest.review.runtime.clone().or(&manifest.runtime))));
+        all.extend(
+            (manifest.review.runtime != no_flags)
+                .then(|| (Role::Reviewer, manifest.review.runtime.clone().or(&manifest.runtime))),
+        );
         Ok(all)
     }
 
@@ -94,11 +107,16 @@ impl App {
             let place = match role {
                 Role::Default => &mut manifest.runtime,
                 Role::Reviewer => &mut manifest.review.runtime,
-                Role::Block { mode, block } => manifest.blocks.entry(mode.clone()).or_default().entry(block.clone()).or_default(),
+                Role::Block { mode, block } => {
+                    manifest.blocks.entry(mode.clone()).or_default().entry(block.clone()).or_default()
+                }
             };
             *place = choice.clone().or(place);
-            if matches!(place.name, Some(RuntimeName::Acp | RuntimeName::Command)) && place.clone().or(&before.runtime).command.is_none() {
-                return Err(Fault::usage("that runtime needs the command that starts the agent").next("add --command \"opencode acp\", or the like"));
+            if matches!(place.name, Some(RuntimeName::Acp | RuntimeName::Command))
+                && place.clone().or(&before.runtime).command.is_none()
+            {
+                return Err(Fault::usage("that runtime needs the command that starts the agent")
+                    .next("add --command \"opencode acp\", or the like"));
             }
         }
         let changes = [
@@ -106,6 +124,10 @@ impl App {
             (manifest.blocks != before.blocks).then(|| ("blocks", json!(manifest.blocks))),
             (manifest.review != before.review).then(|| ("review", json!(manifest.review))),
         ];
-        edit::set_keys(&self.root().join(Manifest::FILE), 0o644, &changes.into_iter().flatten().collect::<Vec<_>>())
+        edit::set_keys(
+            &self.root().join(Manifest::FILE),
+            0o644,
+            &changes.into_iter().flatten().collect::<Vec<_>>(),
+        )
     }
 }

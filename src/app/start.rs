@@ -167,7 +167,10 @@ impl App {
                 // One usable account or fallback is enough.
                 let mut faults = Vec::new();
                 let seats = Seat::in_order(&choice, self.settings(), self.env());
-                if !seats.iter().any(|seat| seat.probe(self.settings()).map_err(|fault| faults.push(fault)).is_ok()) {
+                if !seats
+                    .iter()
+                    .any(|seat| seat.probe(self.settings()).map_err(|fault| faults.push(fault)).is_ok())
+                {
                     return Err(faults.remove(0));
                 }
             }

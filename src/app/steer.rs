@@ -2,7 +2,7 @@
 
 use super::{App, Mark, NewThread, ShipOrder};
 use crate::{
-    engine::{pool, trees::Workspace},
+    engine::{ship, trees::Workspace},
     model::{request::REQUEST_BYTE_LIMIT, *},
 };
 
@@ -141,7 +141,7 @@ impl App {
         if thread.running.is_some() || thread.require_open().is_err() {
             return Ok(None);
         }
-        pool::head_moved(&self.ctx, thread)
+        ship::head_moved(&self.ctx, thread)
     }
 }
 

@@ -118,7 +118,9 @@ impl App {
             .or_else(|| Some(repo.current()?.root().to_owned()))
             .ok_or_else(bare)?;
         // Before the first commit there is no branch yet, only the name that it will have.
-        let base = repo.default_branch().or_else(|fault| repo.current().and_then(|tree| tree.branch()).ok_or(fault))?;
+        let base = repo
+            .default_branch()
+            .or_else(|fault| repo.current().and_then(|tree| tree.branch()).ok_or(fault))?;
         init::run(&root, &base)
     }
 

@@ -46,25 +46,48 @@ impl Command {
             Self::Add { id, runtime, dir } => {
                 let account = Account { id, runtime, dir: folder(&dir, &shell.cwd)? };
                 user.add(account.clone(), shell.out.is_interactive())?;
-                Ok(Done::new(json!({"account": account}), format!("{} {runtime}/{} is ready", symbol(Tone::Good), account.id)))
+                Ok(Done::new(
+                    json!({"account": account}),
+                    format!("{} {runtime}/{} is ready", symbol(Tone::Good), account.id),
+                ))
             }
             Self::Remove { id } => {
                 let dir = user.remove(&id)?;
-                Ok(Done::new(json!({"dir": dir}), format!("ork no longer uses {id}; its login stays in {}", dir.display())))
+                Ok(Done::new(
+                    json!({"dir": dir}),
+                    format!("ork no longer uses {id}; its login stays in {}", dir.display()),
+                ))
             }
             Self::List => {
                 let (accounts, zone) = (user.list()?, user.settings.owner.zone());
                 let row = |account: &Standing| {
                     vec![
                         Ink::Bold.on(format!("{}/{}", account.runtime, account.id)),
-                        format!("{} {}", symbol(if account.state == Health::Ready { Tone::Good } else { Tone::Bad }), account.state),
-                        account.used.map_or_else(|| Ink::Dim.on("use unknown"), |used| format!("{:.0}% used", used * 100.0)),
-                        account.resets_at.map(|time| time.with_timezone(&zone).format("resets %a %H:%M %Z").to_string()).unwrap_or_default(),
-                        Ink::Dim.on(account.message.clone().or_else(|| Some(account.dir.as_ref()?.display().to_string())).unwrap_or_default()),
+                        format!(
+                            "{} {}",
+                            symbol(if account.state == Health::Ready { Tone::Good } else { Tone::Bad }),
+                            account.state
+                        ),
+                        account.used.map_or_else(
+                            || Ink::Dim.on("use unknown"),
+                            |used| format!("{:.0}% used", used * 100.0),
+                        ),
+                        account
+                            .resets_at
+                            .map(|time| time.with_timezone(&zone).format("resets %a %H:%M %Z").to_string())
+                            .unwrap_or_default(),
+                        Ink::Dim.on(account
+                            .message
+                            .clone()
+                            .or_else(|| Some(account.dir.as_ref()?.display().to_string()))
+                            .unwrap_or_default()),
                     ]
                 };
-                Ok(Done::new(json!({"accounts": accounts}), table(&accounts.iter().map(row).collect::<Vec<_>>()))
-                    .hint("to add one: ork accounts add ID --runtime claude --dir FOLDER"))
+                Ok(Done::new(
+                    json!({"accounts": accounts}),
+                    table(&accounts.iter().map(row).collect::<Vec<_>>()),
+                )
+                .hint("to add one: ork accounts add ID --runtime claude --dir FOLDER"))
             }
         }
     }

@@ -22,8 +22,13 @@ impl Ship {
     pub fn run(mut self, shell: &Shell) -> Result<Done> {
         let app = shell.app()?;
         // In `--authorize-push csv-export`, the flag takes the thread for its optional NAME.
-        let is_thread = |word: &str| app.find(Some(word)).and_then(|id| app.thread(&id)).is_ok_and(|thread| thread.name() == word || thread.id.as_str() == word);
-        self.threads.extend(self.authorize_push.as_mut().and_then(|name| name.take_if(|word| is_thread(word))));
+        let is_thread = |word: &str| {
+            app.find(Some(word))
+                .and_then(|id| app.thread(&id))
+                .is_ok_and(|thread| thread.name() == word || thread.id.as_str() == word)
+        };
+        self.threads
+            .extend(self.authorize_push.as_mut().and_then(|name| name.take_if(|word| is_thread(word))));
         let mut ids = Vec::new();
         for typed in self
             .threads

@@ -85,7 +85,9 @@ impl Settings {
         let wrong = |cause: String| Fault::config(format!("{}: {cause}", file.display()));
         Account::check_all(&settings.accounts).map_err(|cause| wrong(cause).next("correct `accounts`"))?;
         let Billing { paid, per_thread, per_day } = settings.billing;
-        if paid && ![per_thread, per_day].iter().all(|cap| cap.is_some_and(|cap| cap > 0.0 && cap.is_finite())) {
+        if paid
+            && ![per_thread, per_day].iter().all(|cap| cap.is_some_and(|cap| cap > 0.0 && cap.is_finite()))
+        {
             return Err(wrong("paid billing needs a cap for each thread and for each day".to_owned())
                 .next("give both in dollars, as in: billing: {paid: true, per_thread: 5, per_day: 20}"));
         }
@@ -202,7 +204,9 @@ impl Account {
             if !is_word || id.eq_ignore_ascii_case(Self::USUAL) {
                 return Err(format!("`{id}` cannot name an account: use one word other than `default`"));
             }
-            if let Some(twin) = accounts[..index].iter().find(|other| other.id.eq_ignore_ascii_case(id) || other.dir == *dir) {
+            if let Some(twin) =
+                accounts[..index].iter().find(|other| other.id.eq_ignore_ascii_case(id) || other.dir == *dir)
+            {
                 return Err(format!("the account `{}` already has that name or folder", twin.id));
             }
         }

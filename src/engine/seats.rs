@@ -39,10 +39,14 @@ impl Seat {
         let seat = |account: &str, dir: Option<&PathBuf>| Self {
             choice: choice.clone(),
             account: account.to_owned(),
-            env: dir.map_or_else(|| env.clone(), |dir| runtime::named(choice.runtime()).with_account(env, dir)),
+            env: dir
+                .map_or_else(|| env.clone(), |dir| runtime::named(choice.runtime()).with_account(env, dir)),
             dir: dir.cloned(),
         };
-        named.map(|account| seat(&account.id, Some(&account.dir))).chain([seat(Account::USUAL, None)]).collect()
+        named
+            .map(|account| seat(&account.id, Some(&account.dir)))
+            .chain([seat(Account::USUAL, None)])
+            .collect()
     }
 
     /// The seats of a choice, and then those of its fallbacks.
@@ -52,7 +56,8 @@ impl Seat {
     }
 
     pub fn holds(&self, session: &Session) -> bool {
-        session.runtime == self.choice.runtime() && session.account.as_deref().unwrap_or(Account::USUAL) == self.account
+        session.runtime == self.choice.runtime()
+            && session.account.as_deref().unwrap_or(Account::USUAL) == self.account
     }
 
     pub fn probe(&self, settings: &Settings) -> Result<runtime::Probe> {
@@ -75,7 +80,12 @@ impl Seat {
 
 /// The seat to run on: the session's own while that can be used, else the next account, else the fallback.
 /// The reserve holds back only new work.
-pub fn pick(ctx: &Context, choice: &RuntimeChoice, session: Option<&Session>, is_new_work: bool) -> Result<Seat> {
+pub fn pick(
+    ctx: &Context,
+    choice: &RuntimeChoice,
+    session: Option<&Session>,
+    is_new_work: bool,
+) -> Result<Seat> {
     let mut seats = Seat::in_order(choice, &ctx.settings, &ctx.env);
     if choice.runtime() == RuntimeName::Command {
         return Ok(seats.remove(0));
@@ -86,15 +96,19 @@ pub fn pick(ctx: &Context, choice: &RuntimeChoice, session: Option<&Session>, is
     let mut bars = Vec::new();
     for seat in &seats {
         // Someone who has named accounts may have no usual login, and that is no event in a thread's life.
-        let may_be_absent = seat.dir.is_none() && ctx.settings.accounts.iter().any(|account| account.runtime == seat.choice.runtime());
+        let may_be_absent = seat.dir.is_none()
+            && ctx.settings.accounts.iter().any(|account| account.runtime == seat.choice.runtime());
         match seat.state(&store)?.bar(reserve, Utc::now()) {
             Some(bar) if seats.len() == 1 => bars.push(bar),
-            Some(bar) => bars.push(Fault { message: format!("no account can be used; {seat}: {}", bar.message), ..bar }),
+            Some(bar) => bars
+                .push(Fault { message: format!("no account can be used; {seat}: {}", bar.message), ..bar }),
             None if may_be_absent && seat.probe(&ctx.settings).is_err() => {}
             None => return Ok(seat.clone()),
         }
     }
-    let fault = soonest_over(bars).unwrap_or_else(|| Fault::new(Reason::RuntimeAuthMissing, "no account is logged in").next("ork accounts list"));
+    let fault = soonest_over(bars).unwrap_or_else(|| {
+        Fault::new(Reason::RuntimeAuthMissing, "no account is logged in").next("ork accounts list")
+    });
     if fault.until.is_none() {
         // The owner is asked now, and their next try must meet the accounts as they then are.
         seats.iter().try_for_each(|seat| seat.forget(&ctx.project.dirs))?;
@@ -121,14 +135,21 @@ fn spend_keys(ctx: &Context, thread: &ThreadId) -> [String; 2] {
 /// The dollars left under both caps, or nothing where paid use is not allowed.
 pub fn budget(ctx: &Context, thread: &ThreadId) -> Result<Option<f64>> {
     let billing = &ctx.settings.billing;
-    let (true, Some(per_thread), Some(per_day)) = (billing.paid, billing.per_thread, billing.per_day) else { return Ok(None) };
+    let (true, Some(per_thread), Some(per_day)) = (billing.paid, billing.per_thread, billing.per_day) else {
+        return Ok(None);
+    };
     let store = UserStore::open(&ctx.project.dirs.state)?;
     let mut left = f64::INFINITY;
-    for (key, (cap, setting)) in spend_keys(ctx, thread).iter().zip([(per_thread, "per_thread"), (per_day, "per_day")]) {
+    for (key, (cap, setting)) in
+        spend_keys(ctx, thread).iter().zip([(per_thread, "per_thread"), (per_day, "per_day")])
+    {
         let spent: f64 = store.get(key)?.unwrap_or_default();
         if spent >= cap {
-            return Err(Fault::new(Reason::CostViolation, format!("${spent:.2} is spent, which reaches your cap of ${cap:.2}"))
-                .next(format!("raise `billing.{setting}` in your settings")));
+            return Err(Fault::new(
+                Reason::CostViolation,
+                format!("${spent:.2} is spent, which reaches your cap of ${cap:.2}"),
+            )
+            .next(format!("raise `billing.{setting}` in your settings")));
         }
         left = left.min(cap - spent);
     }

@@ -36,7 +36,8 @@ impl AccountState {
 
     /// The state without what has lapsed.
     pub fn as_of(&self, now: Time) -> Self {
-        let holds = |end: Option<Time>| end.or(self.seen.map(|seen| seen + TRUSTED_FOR)).is_some_and(|end| now < end);
+        let holds =
+            |end: Option<Time>| end.or(self.seen.map(|seen| seen + TRUSTED_FOR)).is_some_and(|end| now < end);
         let is_current = holds(self.resets_at);
         Self {
             seen: self.seen,
@@ -53,7 +54,11 @@ impl AccountState {
             let used = used.filter(|used| reserve > 0.0 && *used >= 1.0 - reserve)?;
             let message = format!("{:.0}% of the quota is used, and the rest is your reserve", used * 100.0);
             let until = resets_at.or(seen.map(|seen| seen + TRUSTED_FOR));
-            Some(Fault::new(Reason::RuntimeQuotaExhausted, message).next("lower `reserve` in your settings").until(until))
+            Some(
+                Fault::new(Reason::RuntimeQuotaExhausted, message)
+                    .next("lower `reserve` in your settings")
+                    .until(until),
+            )
         })
     }
 }
@@ -78,7 +83,11 @@ mod tests {
     #[test]
     fn a_spent_account_is_out_until_its_reset_whatever_succeeds_meanwhile() {
         let mut state = AccountState::default();
-        state.learn(None, Some(&Fault::new(Reason::RuntimeQuotaExhausted, "spent").until(Some(at(300)))), at(0));
+        state.learn(
+            None,
+            Some(&Fault::new(Reason::RuntimeQuotaExhausted, "spent").until(Some(at(300)))),
+            at(0),
+        );
         state.learn(Some(&Usage::default()), None, at(1));
         assert_eq!(state.bar(0.0, at(299)).unwrap().until, Some(at(300)));
         assert_eq!(state.bar(0.0, at(300)), None);
@@ -87,7 +96,11 @@ mod tests {
     #[test]
     fn the_reserve_bars_work_until_the_window_resets() {
         let mut state = AccountState::default();
-        state.learn(Some(&Usage { account_use: Some(0.85), resets_at: Some(at(200)), ..Usage::default() }), None, at(0));
+        state.learn(
+            Some(&Usage { account_use: Some(0.85), resets_at: Some(at(200)), ..Usage::default() }),
+            None,
+            at(0),
+        );
         assert_eq!(state.bar(0.1, at(100)), None);
         assert_eq!(state.bar(0.2, at(100)).unwrap().until, Some(at(200)));
         assert_eq!(state.bar(0.2, at(200)), None);

@@ -97,10 +97,7 @@ pub fn landed(landing: &Landing, route: &Route) -> String {
     match &landing.remote {
         Some(remote) => format!("shipped to {remote}/{branch} as {}; the remote confirms it", commit.short()),
         // The landing's own note says that there is no remote.
-        None if route.remote.is_none() => format!(
-            "landed on local {branch} as {}",
-            commit.short()
-        ),
+        None if route.remote.is_none() => format!("landed on local {branch} as {}", commit.short()),
         None => format!("landed on local {branch} as {}; nothing was pushed", commit.short()),
     }
 }

@@ -44,7 +44,11 @@ impl UserStore {
     }
 
     /// Changes a record with no other writer in between.
-    pub fn update<T: Default + Serialize + DeserializeOwned>(&self, key: &str, change: impl FnOnce(&mut T)) -> Result<()> {
+    pub fn update<T: Default + Serialize + DeserializeOwned>(
+        &self,
+        key: &str,
+        change: impl FnOnce(&mut T),
+    ) -> Result<()> {
         let transaction = Transaction::new_unchecked(&self.0, TransactionBehavior::Immediate)?;
         let mut value = self.get(key)?.unwrap_or_default();
         change(&mut value);

@@ -19,7 +19,7 @@ use chrono::Utc;
 use clients::{Clients, News};
 use link::Address;
 pub use link::{COMMAND, HangUp, Link};
-pub use steps::{head_moved, release};
+pub use steps::release;
 use tokio::task::JoinSet;
 
 use super::{Context, Project, verify};

@@ -8,7 +8,6 @@ use crate::{
         trees::{Start, Workspace},
         verify,
     },
-    git,
     model::{Event, Result, Thread, VerifyScope, Work},
     runtime::Steering,
     store::Ledger,
@@ -33,14 +32,14 @@ pub(super) fn run(
             let manifest = ctx.manifest(thread)?;
             let workspace = Workspace::prepare(ctx, &manifest, &thread.id, start)?;
             let prepared = Event::Prepared { path: workspace.root().to_owned() };
-            Ok(head_moved(ctx, thread)?.into_iter().chain([prepared]).collect())
+            Ok(ship::head_moved(ctx, thread)?.into_iter().chain([prepared]).collect())
         }
         Work::Agent { phase, block } => agent::run(ctx, ledger, thread, *phase, block, steering),
         Work::Verify { asked: Some(VerifyScope::Baseline) } => {
             Ok(vec![Event::Baselined(verify::baseline(ctx, thread, true)?)])
         }
         Work::Verify { asked } => {
-            ledger.append(&thread.id, head_moved(ctx, thread)?)?;
+            ledger.append(&thread.id, ship::head_moved(ctx, thread)?)?;
             let thread = &*ledger.thread(&thread.id)?;
             let verification = verify::thread(ctx, thread, asked.is_some())?;
             Ok(vec![Event::Routed(ship::route(ctx, thread)?), Event::Verified(Box::new(verification))])
@@ -58,14 +57,4 @@ pub fn release(ctx: &Context, thread: &Thread) -> Result<Event> {
     // A manifest that has since broken must not keep a workspace for ever.
     let saved = Workspace::release(ctx, &ctx.manifest(thread).unwrap_or_default(), &thread.id)?;
     Ok(Event::Released { saved })
-}
-
-/// Notices commits that a person made on the thread's branch.
-pub fn head_moved(ctx: &Context, thread: &Thread) -> Result<Option<Event>> {
-    let repo = ctx.repo();
-    let Some(commit) = repo.tip(&thread.charter.branch)?.filter(|tip| *tip != thread.head) else {
-        return Ok(None);
-    };
-    let stat = git::stat(&repo.changes(&repo.fork_point(&commit, &thread.target)?, &commit)?);
-    Ok(Some(Event::Committed { commit, stat }))
 }

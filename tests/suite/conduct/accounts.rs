@@ -28,7 +28,10 @@ fn an_account_is_added_only_once_it_is_logged_in_and_removing_it_keeps_the_login
     let login = world.write(world.root.join("work/login"), "");
     world.ork(&add).ok();
     let listed = world.json(&["accounts", "list"])["accounts"].take();
-    assert_eq!((&listed[0]["id"], &listed[0]["state"], &listed[0]["used"]), (&"work".into(), &"ready".into(), &Value::Null));
+    assert_eq!(
+        (&listed[0]["id"], &listed[0]["state"], &listed[0]["used"]),
+        (&"work".into(), &"ready".into(), &Value::Null)
+    );
     assert_eq!(listed.as_array().unwrap().len(), 1);
     world.ork(&["accounts", "add", "twin", "--runtime", "claude", "--dir", "../work"]).exits(2);
 
@@ -56,7 +59,8 @@ fn paid_billing_needs_both_caps_and_a_reserve_is_a_share() {
 #[test]
 fn setup_writes_each_blocks_choice_and_keeps_the_rest_of_the_manifest() {
     let world = World::new();
-    let own = "# Ours.\nverify:\n  test: make test  # slow\nruntime: {model: sonnet}\n\n# The end.\nparallel: 2\n";
+    let own =
+        "# Ours.\nverify:\n  test: make test  # slow\nruntime: {model: sonnet}\n\n# The end.\nparallel: 2\n";
     let file = world.write("orkastery.yaml", own);
     world.ork(&["setup", "--mode", "classic", "--block", "plan", "--model", "opus", "--effort", "max"]).ok();
     world.ork(&["setup", "--fallback", "codex:gpt-5.5", "--reviewer", "codex"]).ok();
@@ -69,5 +73,8 @@ fn setup_writes_each_blocks_choice_and_keeps_the_rest_of_the_manifest() {
     assert_eq!(line("auto build"), "claude sonnet, then codex gpt-5.5");
     assert_eq!(line("reviewer"), "codex");
     let written = std::fs::read_to_string(file).unwrap();
-    assert!(own.lines().filter(|line| !line.starts_with("runtime")).all(|line| written.contains(line)), "{written}");
+    assert!(
+        own.lines().filter(|line| !line.starts_with("runtime")).all(|line| written.contains(line)),
+        "{written}"
+    );
 }

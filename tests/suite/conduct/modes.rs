@@ -84,7 +84,11 @@ fn the_first_session_works_as_typed() {
 fn on_a_terminal_run_shows_progress_and_asks_in_place() {
     let world = World::new().agent(&[("GO", &format!("echo editing now\n{HONEST_GO}"))]);
     let mut terminal = Pty::spawn(&[ORK, "run", "add a mark #maestro"], &world.repo, &world.env);
-    terminal.wait_for("Approve this plan?").wait_for("Enter for later").send("x\r").wait_for("not one of the options");
+    terminal
+        .wait_for("Approve this plan?")
+        .wait_for("Enter for later")
+        .send("x\r")
+        .wait_for("not one of the options");
     terminal.send("a\r").wait_for("│ editing now").wait_for("the remote confirms it");
     assert_eq!(terminal.exit(), 0);
 }
