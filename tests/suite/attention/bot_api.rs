@@ -167,6 +167,7 @@ impl BotApi {
     }
 }
 
+#[allow(clippy::print_stdout, reason = "a failed test shows the conversation")]
 impl Drop for BotApi {
     fn drop(&mut self) {
         self.server.unblock();
