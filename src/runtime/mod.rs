@@ -7,11 +7,13 @@ mod billing;
 mod caller;
 mod child;
 mod claude;
+mod codex;
 mod command;
 mod grants;
 mod lines;
 mod procfs;
 pub mod radar;
+mod rpc;
 mod steering;
 mod turn;
 mod wording;
@@ -59,7 +61,7 @@ pub trait Runtime: Sync {
 pub fn named(name: RuntimeName) -> &'static dyn Runtime {
     match name {
         RuntimeName::Claude => &claude::Claude,
-        RuntimeName::Codex => &command::Command,
+        RuntimeName::Codex => &codex::Codex,
 
         RuntimeName::Command => &command::Command,
 

@@ -65,7 +65,8 @@ impl<T> Rpc<T> {
 
     /// Answers a request whose method ork does not offer.
     pub fn refuse(&self, id: &Value) {
-        self.child.write(line(json!({"id": id, "error": {"code": -32601, "message": "ork does not offer this"}})));
+        self.child
+            .write(line(json!({"id": id, "error": {"code": -32601, "message": "ork does not offer this"}})));
     }
 
     pub fn next(&mut self) -> Result<Heard<T>> {
@@ -118,7 +119,8 @@ impl Inquiry {
     const GRACE: Duration = Duration::from_secs(2);
 
     pub fn start(command: &mut Command) -> io::Result<Self> {
-        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut process =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let piped = "it was given three pipes";
         let (stdout, stderr) = (process.stdout.take().expect(piped), process.stderr.take().expect(piped));
         let (reply, replies) = mpsc::channel();
@@ -127,7 +129,9 @@ impl Inquiry {
             messages.filter(|message| message["method"].is_null()).try_for_each(|message| reply.send(message))
         });
         let (say, last_words) = mpsc::channel();
-        thread::spawn(move || lines_of(stderr).filter(|line| !line.is_empty()).last().map(|line| say.send(line)));
+        thread::spawn(move || {
+            lines_of(stderr).filter(|line| !line.is_empty()).last().map(|line| say.send(line))
+        });
         Ok(Self { process, replies, last_words, sent: 0 })
     }
 

@@ -2,6 +2,7 @@
 
 #[path = "../../suite/runtime/bench.rs"]
 mod bench;
+mod codex;
 mod failures;
 mod guards;
 mod model;

@@ -1,0 +1,327 @@
+//! One run of Codex: the prompt, and every exchange until the run has an ending.
+
+use std::{collections::BTreeMap, mem, time::Duration};
+
+use serde_json::{Value, json};
+
+use super::{
+    account::Quota,
+    approval::{self, Approver, COMMAND, ELICITATION, FILE_CHANGE},
+    executor::Executor,
+    failure, find,
+    handshake::{self, Halt, Sent},
+    own_env, settings, str_of,
+    stream::{self, Meter},
+};
+use crate::{
+    model::{Activity, Reason, Result, RuntimeName, Session, text},
+    process::Launch,
+    runtime::{
+        Ending, Event, Turn,
+        grants::Verdict,
+        notice,
+        rpc::{Heard, Rpc},
+        wording::{REMINDER, REMINDERS, owner_says, questions_report},
+    },
+};
+
+const IMAGES: [&str; 5] = ["gif", "jpeg", "jpg", "png", "webp"];
+/// Time for Codex to write out its session once it is told to end.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub fn hold(mut turn: Turn<'_>, on_event: &mut dyn FnMut(Event)) -> Result<Ending> {
+    let (program, sandbox) = (find(turn.caller_env)?, turn.agent_sandbox()?);
+    let executor = Executor::start(&program, &turn, sandbox.as_ref())?;
+    // In `/`, which is the default, it finds no repository's settings.
+    let launch = Launch::program(turn.keeper, program)
+        .args(["app-server"])
+        .env(&own_env(turn.agent_env(turn.caller_env)))
+        .grace(GRACE);
+    let mut rpc =
+        Rpc::start(&launch, &turn, |method| method.ends_with("elta") || method == "turn/diff/updated")?;
+    let mut quota = Quota::default();
+    let opened = match handshake::open(&mut rpc, &mut turn, sandbox.as_ref(), &executor, &mut quota) {
+        Ok(opened) => opened,
+        Err(Halt::Ended(ending)) => return Ok(ending),
+        Err(Halt::Failed(fault)) => return Err(fault),
+    };
+    let id = str_of(&opened.session["thread"]["id"]);
+    let mut conversation = Conversation {
+        session: Session {
+            runtime: RuntimeName::Codex,
+            id: Some(text::line(id, 200)),
+            model: opened.session["model"].as_str().map(|model| text::line(model, 200)),
+            effort: str_of(&opened.session["reasoningEffort"]).parse().ok(),
+            account: None,
+        },
+        turn_params: settings::turn(&turn, id, &opened.user),
+        approver: Approver::new(&turn, &opened.user),
+        executor,
+        rpc,
+        turn,
+        on_event,
+        unacknowledged: 0,
+        last_begun: Value::Null,
+        last_ended: Value::Null,
+        unread: BTreeMap::new(),
+        ending: None,
+        reminders_left: REMINDERS,
+        meter: Meter::default(),
+        quota,
+    };
+    let outcome = conversation.converse();
+    conversation.close(outcome)
+}
+
+struct Conversation<'a, 'e> {
+    // It is dropped first, so that Codex need not wait for commands before it exits.
+    executor: Executor,
+    rpc: Rpc<Sent>,
+    turn: Turn<'a>,
+    on_event: &'e mut dyn FnMut(Event),
+    session: Session,
+    turn_params: Value,
+    approver: Approver,
+    /// Messages for which Codex has not yet named the turn that takes them.
+    unacknowledged: usize,
+    /// The id of the turn that took the last message.
+    last_begun: Value,
+    last_ended: Value,
+    /// The owner's messages that were sent, but that the model has not seen.
+    unread: BTreeMap<u64, String>,
+    /// Once it is known, only the end of the turn is awaited, which brings the last count of tokens.
+    ending: Option<Ending>,
+    reminders_left: u8,
+    meter: Meter,
+    quota: Quota,
+}
+
+impl Conversation<'_, '_> {
+    fn converse(&mut self) -> Result<Ending> {
+        (self.on_event)(Event::Session(self.session.clone()));
+        let images = self.turn.attachments.iter().filter(|file| {
+            file.extension()
+                .is_some_and(|extension| IMAGES.iter().any(|image| extension.eq_ignore_ascii_case(image)))
+        });
+        let images =
+            images.map(|file| json!({"type": "localImage", "path": file.to_string_lossy()})).collect();
+        self.say(images, &self.turn.full_prompt()?, None);
+        loop {
+            match self.rpc.next()? {
+                Heard::Reply { to: Sent::Needed, outcome } => {
+                    self.last_begun = outcome.map_err(|error| failure::refusal(&error))?["turn"]["id"].take();
+                    self.unacknowledged -= 1;
+                }
+                Heard::Request { id, method, params } => self.answer(&id, &method, &params)?,
+                Heard::Notification { method, params } => self.hear(&method, params)?,
+                Heard::Reply { to: Sent::Courtesy, .. } | Heard::Steered => {}
+                Heard::Stopped => return Ok(Ending::Stopped),
+                Heard::Ended(end) => return Err(self.rpc.child.failure(Reason::RuntimeFailed, "Codex", end)),
+            }
+            if self.is_idle()
+                && let Some(ending) = self.after_turn()?
+            {
+                return Ok(ending);
+            }
+            if self.ending.is_none() && self.unacknowledged == 0 {
+                self.turn.steering.take().into_iter().for_each(|(id, text)| self.steer(id, text));
+            }
+        }
+    }
+
+    fn close(mut self, outcome: Result<Ending>) -> Result<Ending> {
+        if !self.is_idle() {
+            self.interrupt(self.last_begun.clone());
+        }
+        if let Some(usage) = self.meter.total(&self.quota) {
+            (self.on_event)(Event::Usage(usage));
+        }
+        match (outcome, self.ending) {
+            (Err(fault), _) if fault.reason == Reason::CostViolation => Err(fault),
+            (outcome, ending) => ending.map_or(outcome, Ok),
+        }
+    }
+
+    fn is_idle(&self) -> bool {
+        self.unacknowledged == 0 && self.last_ended["id"] == self.last_begun
+    }
+
+    fn after_turn(&mut self) -> Result<Option<Ending>> {
+        if self.ending.is_some() {
+            return Ok(self.ending.take());
+        }
+        if self.last_ended["status"] == "failed" && !self.turn.toolbox.has_report() {
+            return Err(failure::fault(&self.last_ended["error"], &self.quota));
+        }
+        if !self.unread.is_empty() && self.last_ended["status"] != "failed" {
+            mem::take(&mut self.unread).into_iter().for_each(|(id, text)| self.steer(id, text));
+        } else if let Some(report) = self.turn.toolbox.take_report() {
+            return Ok(Some(Ending::Report(report)));
+        } else {
+            self.reminders_left =
+                self.reminders_left.checked_sub(1).ok_or_else(|| self.turn.toolbox.missing_report())?;
+            (self.on_event)(notice("The agent stopped with no report, and is reminded."));
+            self.say(Vec::new(), REMINDER, None);
+        }
+        Ok(None)
+    }
+
+    fn hear(&mut self, method: &str, mut params: Value) -> Result<()> {
+        // Codex's own helpers, such as its reviewer of approvals, have threads of their own.
+        if params["threadId"].as_str().is_some_and(|id| self.turn_params["threadId"] != id) {
+            return Ok(());
+        }
+        let item = &params["item"];
+        match method {
+            "item/started" if item["type"] == "userMessage" => self.note_read(str_of(&item["clientId"])),
+            "item/started" => {
+                self.meter.has_answer = true;
+                self.approver.see_begun(item);
+                self.show(stream::begun(item));
+            }
+            "item/completed" => {
+                self.approver.see_ended(item);
+                self.show(stream::ended(item));
+                if item["questions"].get(0).is_some()
+                    && let Err(refusal) = self.ask_owner(&approval::spelled_out(&item["questions"]), &params)
+                {
+                    self.say(Vec::new(), &refusal, None);
+                }
+            }
+            "thread/tokenUsage/updated" => {
+                self.meter.see(&params["tokenUsage"]);
+                self.meter
+                    .total(&self.quota)
+                    .into_iter()
+                    .for_each(|usage| (self.on_event)(Event::Meter(usage)));
+                self.executor.check_alive()?;
+            }
+            "account/rateLimits/updated" => {
+                self.quota.see(&params["rateLimits"], self.meter.has_answer, self.turn.paid_allowed)?;
+            }
+            "turn/completed" => self.last_ended = params["turn"].take(),
+            "model/rerouted" => {
+                self.session.model = params["toModel"].as_str().map(|model| text::line(model, 200));
+                (self.on_event)(Event::Session(self.session.clone()));
+            }
+            "error" if params["willRetry"] == true => {
+                (self.on_event)(notice(format!(
+                    "Codex's service failed: {}",
+                    str_of(&params["error"]["message"])
+                )));
+            }
+            "mcpServer/startupStatus/updated" if params["status"] == "failed" => {
+                (self.on_event)(notice(format!("The MCP server {} did not start.", params["name"])));
+            }
+            // The user did not ask for that bypass, which only covers ork's copies of their hooks.
+            "warning" if !str_of(&params["message"]).contains("bypass-hook-trust") => {
+                (self.on_event)(notice(str_of(&params["message"])));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// A request that gets no reply here is cancelled with its turn.
+    fn answer(&mut self, id: &Value, method: &str, request: &Value) -> Result<()> {
+        match method {
+            _ if self.ending.is_some() => {}
+            "item/tool/call" => return self.serve_tool(id, request),
+            COMMAND | FILE_CHANGE | ELICITATION => match self.approver.verdict(method, request) {
+                Verdict::Allow => self.rpc.respond(id, approval::reply(method, "accept")),
+                Verdict::AllowOnce(granted) => {
+                    (self.on_event)(Event::GrantUsed(granted));
+                    self.rpc.respond(id, approval::reply(method, "accept"));
+                }
+                Verdict::Refused => self.rpc.respond(id, approval::reply(method, "decline")),
+                Verdict::Ask(asked) => self.end_with(Ending::Permission(asked), request),
+            },
+            "item/tool/requestUserInput" => {
+                if let Err(refusal) = self.ask_owner(request, request) {
+                    let first = str_of(&request["questions"][0]["id"]);
+                    self.rpc.respond(id, json!({"answers": {first: {"answers": [refusal]}}}));
+                }
+            }
+            _ => self.rpc.refuse(id),
+        }
+        self.check_tries()
+    }
+
+    fn serve_tool(&mut self, id: &Value, request: &Value) -> Result<()> {
+        let [call_id, tool] = ["callId", "tool"].map(|key| str_of(&request[key]));
+        let arguments = &request["arguments"];
+        let message =
+            json!({"id": 0, "method": "tools/call", "params": {"name": tool, "arguments": arguments}});
+        let reply = self.turn.toolbox.serve(&message).unwrap_or_default();
+        let ok = reply["error"].is_null() && reply["result"]["isError"] != true;
+        let text = reply["error"]["message"]
+            .as_str()
+            .map_or_else(|| stream::text_of(&reply["result"]), str::to_owned);
+        let summary = arguments["summary"].as_str().map_or_else(|| arguments.to_string(), str::to_owned);
+        self.show(vec![stream::call(call_id, tool, &summary, None), stream::result(call_id, ok, &text)]);
+        // The report does not answer a message that the model has yet to read.
+        self.turn.steering.take().into_iter().for_each(|(id, text)| self.steer(id, text));
+        match self.unread.is_empty().then(|| self.turn.toolbox.take_report()).flatten() {
+            Some(report) => self.end_with(Ending::Report(report), request),
+            None => self
+                .rpc
+                .respond(id, json!({"success": ok, "contentItems": [{"type": "inputText", "text": text}]})),
+        }
+        self.check_tries()
+    }
+
+    /// Ends the run with the questions, or says in words for the agent why they cannot be put to the owner.
+    fn ask_owner(&mut self, questions: &Value, within: &Value) -> Result<(), String> {
+        if self.ending.is_none() {
+            let submitted = self.turn.toolbox.submit(questions_report(questions));
+            submitted
+                .map_err(|refusal| format!("The owner did not get your question: {refusal}. Ask again."))?;
+            if let Some(report) = self.turn.toolbox.take_report() {
+                self.end_with(Ending::Report(report), within);
+            }
+        }
+        Ok(())
+    }
+
+    fn check_tries(&self) -> Result<()> {
+        if self.turn.toolbox.out_of_tries() { Err(self.turn.toolbox.missing_report()) } else { Ok(()) }
+    }
+
+    /// `within` is a message of the turn that is running.
+    fn end_with(&mut self, ending: Ending, within: &Value) {
+        self.ending = Some(ending);
+        self.interrupt(within["turnId"].clone());
+    }
+
+    fn interrupt(&mut self, turn: Value) {
+        let params = json!({"threadId": self.turn_params["threadId"], "turnId": turn});
+        self.rpc.request(Sent::Courtesy, "turn/interrupt", params);
+    }
+
+    fn note_read(&mut self, client_id: &str) {
+        if let Some((id, _)) = client_id.parse().ok().and_then(|id: u64| self.unread.remove_entry(&id)) {
+            // A report from before the owner's message does not answer it.
+            self.turn.toolbox.take_report();
+            (self.on_event)(Event::Delivered(id));
+        }
+    }
+
+    fn show(&mut self, activities: Vec<Activity>) {
+        activities.into_iter().for_each(|activity| (self.on_event)(Event::Activity(activity)));
+    }
+
+    fn steer(&mut self, id: u64, text: String) {
+        self.say(Vec::new(), &owner_says(&text), Some(id));
+        self.unread.insert(id, text);
+    }
+
+    /// `turn/start` steers the turn that is running, if there is one, so no message can fall between two.
+    fn say(&mut self, mut input: Vec<Value>, text: &str, steering: Option<u64>) {
+        input.push(json!({"type": "text", "text": text}));
+        let mut params = self.turn_params.clone();
+        params["input"] = input.into();
+        params["clientUserMessageId"] = steering.map(|id| id.to_string()).into();
+        self.rpc.request(Sent::Needed, "turn/start", params);
+        self.unacknowledged += 1;
+    }
+}

@@ -1,0 +1,142 @@
+//! Codex, as a child that speaks its app-server protocol.
+//!
+//! Codex itself runs unconfined, with the user's own login and set-up, in no repository. All that it does to
+//! the workspace passes through a second Codex process, the executor, which runs in ork's sandbox.
+
+mod account;
+mod approval;
+mod conversation;
+mod executor;
+mod failure;
+mod handshake;
+mod settings;
+mod stream;
+
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
+
+use serde_json::{Value, json};
+
+use super::{
+    Ending, Event, Probe, Runtime, TakeOver, Turn, billing,
+    lines::{items_of, str_of},
+    rpc::Inquiry,
+};
+use crate::{
+    model::{Fault, Reason, Result, RuntimeChoice, text},
+    process::{self, Env},
+};
+
+const INSTALL: &str = "install it with `npm install -g @openai/codex`";
+
+const LEFT_OUT: [&str; 4] = [
+    "subagents, goals and memories, which outlive a step",
+    "the repository's .codex folder, with its settings, hooks and MCP servers",
+    "tools that install plugins or MCP servers into your Codex settings",
+    "Codex's own sandbox, in whose place ork confines commands, patches and hooks",
+];
+
+/// What a Codex session that started ork has left in the environment, and what would move its commands away.
+const PARENT_MARKS: [&str; 4] = ["CODEX_CI", "CODEX_EXEC_SERVER_", "CODEX_SANDBOX", "CODEX_THREAD_ID"];
+const LOGINS: [&str; 3] = ["CODEX_ACCESS_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY"];
+
+pub struct Codex;
+
+impl Runtime for Codex {
+    fn probe(&self, _: &RuntimeChoice, env: &Env, paid_allowed: bool) -> Result<Probe> {
+        let (mut codex, greeting) = inquire(&billing::allowed_env(env, paid_allowed))?;
+        let settings = codex.call("config/read", json!({})).map_err(|error| failure::refusal(&error))?;
+        let account = codex.call("account/read", json!({}));
+        // It reads `ork/0.177.4 (Debian 12; x86_64)`.
+        let version = str_of(&greeting["userAgent"]).split(['/', ' ']).nth(1);
+        Ok(Probe {
+            program: find(env)?.display().to_string(),
+            version: version.map(str::to_owned),
+            login: Some(account::check(account, &settings["config"], paid_allowed)?.to_string()),
+            left_out: LEFT_OUT
+                .into_iter()
+                .map(str::to_owned)
+                .chain(billing::withheld(env, paid_allowed))
+                .collect(),
+        })
+    }
+
+    fn run(&self, turn: Turn<'_>, on_event: &mut dyn FnMut(Event)) -> Result<Ending> {
+        conversation::hold(turn, on_event)
+    }
+
+    fn take_over(&self, session: &str, workspace: &Path, env: &Env, paid_allowed: bool) -> Result<TakeOver> {
+        // The workspace's hooks and servers are the agent's writing, and would run unconfined.
+        let distrust =
+            format!(r#"projects={{{}={{trust_level="untrusted"}}}}"#, json!(workspace.to_string_lossy()));
+        let args = [
+            "resume",
+            "--no-daemon",
+            "--cd",
+            &workspace.to_string_lossy(),
+            "--config",
+            &distrust,
+            "--",
+            session,
+        ];
+        by_hand(&args, billing::allowed_env(env, paid_allowed))
+    }
+
+    fn with_account(&self, env: &Env, dir: &Path) -> Env {
+        let mut env = env.clone().with("CODEX_HOME", dir);
+        env.remove_if(|name| LOGINS.contains(&name));
+        env
+    }
+
+    fn login(&self, env: &Env) -> Result<TakeOver> {
+        by_hand(&["login"], env.clone())
+    }
+
+    fn models(&self, _: &RuntimeChoice, env: &Env) -> Result<Vec<String>> {
+        let (mut codex, _) = inquire(env)?;
+        let list =
+            codex.call("model/list", json!({"limit": 200})).map_err(|error| failure::refusal(&error))?;
+        Ok(items_of(&list["data"]).iter().map(|model| text::line(str_of(&model["model"]), 200)).collect())
+    }
+}
+
+fn find(env: &Env) -> Result<PathBuf> {
+    env.which("codex").ok_or_else(|| {
+        Fault::new(Reason::RuntimeUnavailable, "Codex is not installed: `codex` is not on PATH").next(INSTALL)
+    })
+}
+
+fn own_env(mut env: Env) -> Env {
+    env.remove_if(|name| PARENT_MARKS.iter().any(|mark| name.starts_with(mark)));
+    env
+}
+
+fn by_hand(args: &[&str], env: Env) -> Result<TakeOver> {
+    let words = [find(&env)?.into()].into_iter().chain(args.iter().map(OsString::from)).collect();
+    Ok(TakeOver { words, env: own_env(env) })
+}
+
+/// The parameters of `initialize`. Executors and the client's own tools are both marked experimental.
+fn introduction() -> Value {
+    json!({
+        "clientInfo": {"name": "ork", "version": env!("CARGO_PKG_VERSION")},
+        "capabilities": {"experimentalApi": true},
+    })
+}
+
+/// A Codex that is ready for questions, and its reply to `initialize`.
+fn inquire(env: &Env) -> Result<(Inquiry, Value)> {
+    let program = find(env)?;
+    let broken = |cause: &str| {
+        let message = format!("{} does not run: {}", program.display(), text::line(cause, 200));
+        Fault::new(Reason::RuntimeUnavailable, message).next(INSTALL)
+    };
+    let mut command = process::command(&program, &own_env(env.clone()));
+    let mut codex = Inquiry::start(command.arg("app-server").current_dir("/"))
+        .map_err(|error| broken(&error.to_string()))?;
+    let greeting =
+        codex.call("initialize", introduction()).map_err(|error| broken(str_of(&error["message"])))?;
+    Ok((codex, greeting))
+}

@@ -1,0 +1,117 @@
+//! What ork tells Codex about a session and its turns. None of it is saved in the user's own settings.
+
+use std::{io, path::Path};
+
+use serde_json::{Map, Value, json};
+
+use super::{executor, items_of, str_of};
+use crate::{
+    model::{Access, Doing, Result},
+    process::Sandbox,
+    runtime::Turn,
+};
+
+/// The interruption saves a closing remark, which would cost one more request with the whole context.
+const INSTRUCTIONS: &str = "You work for ork, which conducts phases. End each phase by calling the tool `report`. \
+    ork interrupts your turn as soon as it has recorded a report, so a report that shows as aborted was \
+    accepted. It also interrupts a call that needs the owner's permission, and resumes you with the answer.";
+
+const SWITCHED_OFF: [&str; 8] = [
+    "agents.enabled",
+    // A login shell would replace the workspace's PATH.
+    "allow_login_shell",
+    "features.goals",
+    "features.memories",
+    "features.shell_snapshot",
+    "features.skill_mcp_dependency_install",
+    "features.tool_suggest",
+    "features.unbounded_connection_retries",
+];
+
+/// The parameters that `thread/start` and `thread/resume` share. `user` is the user's own configuration.
+///
+/// They name no `cwd`. With one, Codex would save the repository as trusted and start its servers.
+pub fn session(turn: &Turn, user: &Value, mut config: Map<String, Value>) -> Value {
+    config.extend(SWITCHED_OFF.map(|key| (key.to_owned(), false.into())));
+    config.insert("shell_environment_policy.inherit".into(), "all".into());
+    config.extend(turn.choice.effort.map(|effort| ("model_reasoning_effort".into(), json!(effort))));
+    let instructions = format!("{}\n\n{INSTRUCTIONS}", str_of(&user["developer_instructions"]));
+    json!({
+        "model": turn.choice.model,
+        // A session keeps its provider, while it is today's whose billing was checked.
+        "modelProvider": user["model_provider"].as_str().unwrap_or("openai"),
+        // Each turn lifts this for the executor alone.
+        "sandbox": "read-only",
+        "developerInstructions": instructions.trim_start(),
+        "config": config,
+    })
+}
+
+/// The places in which the agent can act: the executor, and not Codex's own process.
+pub fn environments(turn: &Turn) -> Value {
+    json!([{"environmentId": executor::NAME, "cwd": turn.workspace.to_string_lossy()}])
+}
+
+/// The parameters of every `turn/start`, but for its input.
+pub fn turn(turn: &Turn, session: &str, user: &Value) -> Value {
+    let access = turn.phase.access();
+    let sandbox = match (turn.sandbox, str_of(&user["sandbox_mode"])) {
+        (Some(sandbox), _) => {
+            json!({"type": "externalSandbox", "networkAccess": if sandbox.network { "enabled" } else { "restricted" }})
+        }
+        (None, _) if access == Access::Read => json!({"type": "readOnly", "networkAccess": true}),
+        (None, "danger-full-access") => json!({"type": "dangerFullAccess"}),
+        (None, _) => {
+            let roots = items_of(&user["sandbox_workspace_write"]["writable_roots"]);
+            json!({"type": "workspaceWrite", "networkAccess": true, "writableRoots": roots})
+        }
+    };
+    let approval = match &user["approval_policy"] {
+        // Only under this policy does Codex ask before every patch, which ork then declines.
+        _ if turn.sandbox.is_some() && access != Access::Write => json!("untrusted"),
+        Value::Null => json!("on-request"),
+        policy => policy.clone(),
+    };
+    json!({
+        "threadId": session,
+        "environments": environments(turn),
+        "sandboxPolicy": sandbox,
+        "approvalPolicy": approval,
+    })
+}
+
+/// The configuration that swaps the user's hooks for confined copies, given the reply to `hooks/list`.
+/// A hook runs in the workspace, so one such as `npm run format` runs what the agent wrote.
+pub fn confined_hooks(turn: &Turn, sandbox: &Sandbox, listed: &Value) -> Result<Map<String, Value>> {
+    let hooks = items_of(&listed["data"][0]["hooks"]).iter().filter(|hook| hook["isManaged"] != true);
+    let (mut config, mut states) = (Map::new(), Map::new());
+    let shim = turn.scratch.join("confine");
+    for hook in hooks {
+        let is_live = hook["enabled"] == true && hook["trustStatus"] == "trusted";
+        if is_live && hook["handlerType"] != "command" {
+            continue;
+        }
+        states.insert(str_of(&hook["key"]).into(), json!({"enabled": false}));
+        if is_live {
+            let (initial, rest) = str_of(&hook["eventName"]).split_at_checked(1).unwrap_or_default();
+            let groups = config.entry(format!("hooks.{}{rest}", initial.to_uppercase())).or_insert(json!([]));
+            let copy = confined_hook(hook, &shim).doing("confine Codex's hooks")?;
+            groups.as_array_mut().into_iter().for_each(|groups| groups.push(copy.clone()));
+        }
+    }
+    if !config.is_empty() {
+        let shell = turn.caller_env.path("SHELL").unwrap_or(Path::new("/bin/sh"));
+        turn.keeper.write_shim(&shim, sandbox, &[shell.as_os_str(), "-c".as_ref()])?;
+        // The copies need no review, and every other hook is now off.
+        config.insert("bypass_hook_trust".into(), true.into());
+        config.insert("hooks.state".into(), states.into());
+    }
+    Ok(config)
+}
+
+fn confined_hook(hook: &Value, shim: &Path) -> io::Result<Value> {
+    let command =
+        shlex::try_join([&shim.to_string_lossy(), str_of(&hook["command"])]).map_err(io::Error::other)?;
+    let handler = json!({"type": "command", "command": command, "timeout": hook["timeoutSec"], "async": hook["async"] == true});
+    Ok(json!({"matcher": str_of(&hook["matcher"]), "hooks": [handler]}))
+}

@@ -1,0 +1,130 @@
+//! Reads what the agent does, and what it uses, out of Codex's notifications.
+
+use serde_json::Value;
+
+use super::{account::Quota, items_of, str_of};
+use crate::{
+    model::{Activity, Edit, Usage, text},
+    runtime::shown,
+};
+
+pub const SHELL: &str = "Bash";
+pub const PATCH: &str = "Edit";
+
+/// The activities of an item that has begun.
+pub fn begun(item: &Value) -> Vec<Activity> {
+    let id = str_of(&item["id"]);
+    match str_of(&item["type"]) {
+        "commandExecution" => vec![call(id, SHELL, &command_of(item), None)],
+        "fileChange" => changes(item)
+            .map(|(id, change)| call(&id, PATCH, str_of(&change["path"]), Some(edit_of(change))))
+            .collect(),
+        "mcpToolCall" => vec![call(id, &mcp_tool(item), &item["arguments"].to_string(), None)],
+        "imageView" => vec![call(id, "Read", str_of(&item["path"]), None)],
+        _ => Vec::new(),
+    }
+}
+
+/// The activities of an item that has ended.
+pub fn ended(item: &Value) -> Vec<Activity> {
+    let (id, status) = (str_of(&item["id"]), str_of(&item["status"]));
+    let ok = status == "completed";
+    match str_of(&item["type"]) {
+        "agentMessage" if item["text"] != "" => vec![Activity::Text { text: shown(str_of(&item["text"])) }],
+        "commandExecution" if status == "declined" => vec![result(id, false, status)],
+        "commandExecution" => vec![result(id, ok, str_of(&item["aggregatedOutput"]).trim_end())],
+        "fileChange" => changes(item).map(|(id, _)| result(&id, ok, status)).collect(),
+        "mcpToolCall" => {
+            vec![result(id, ok, item["error"]["message"].as_str().unwrap_or(&text_of(&item["result"])))]
+        }
+        "imageView" => vec![result(id, true, "")],
+        // Its query is only known at its end.
+        "webSearch" => vec![call(id, "WebSearch", str_of(&item["query"]), None), result(id, true, "")],
+        "contextCompaction" => vec![Activity::Notice { text: "Codex compacted its context.".into() }],
+        _ => Vec::new(),
+    }
+}
+
+pub fn call(id: &str, tool: &str, summary: &str, edit: Option<Edit>) -> Activity {
+    Activity::ToolCall { id: shown(id), tool: text::line(tool, 100), summary: text::line(summary, 300), edit }
+}
+
+pub fn result(id: &str, ok: bool, text: &str) -> Activity {
+    Activity::ToolResult { id: shown(id), ok, text: shown(text) }
+}
+
+/// The text in the result of an MCP tool.
+pub fn text_of(result: &Value) -> String {
+    items_of(&result["content"])
+        .iter()
+        .filter_map(|part| part["text"].as_str())
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+pub fn mcp_tool(item: &Value) -> String {
+    format!("mcp__{}__{}", str_of(&item["server"]), str_of(&item["tool"]))
+}
+
+/// The command as the agent wrote it, without the system's shell that Codex puts before it.
+pub fn command_of(item: &Value) -> String {
+    let line = str_of(&item["command"]);
+    let is_shell = |program: &str| ["/bin/", "/usr/bin/"].iter().any(|folder| program.starts_with(folder));
+    match shlex::split(line).as_deref() {
+        Some([shell, flag, script]) if is_shell(shell) && shell.ends_with("sh") && flag == "-c" => {
+            script.clone()
+        }
+        _ => line.to_owned(),
+    }
+}
+
+/// A patch shows as one call for each of its files.
+fn changes(item: &Value) -> impl Iterator<Item = (String, &Value)> {
+    let changes = items_of(&item["changes"]).iter().enumerate();
+    changes.map(|(index, change)| (format!("{}.{index}", str_of(&item["id"])), change))
+}
+
+/// The `diff` of a file that is added or deleted is its whole content.
+fn edit_of(change: &Value) -> Edit {
+    let diff = str_of(&change["diff"]);
+    let side = |sign: char| -> String {
+        diff.split_inclusive('\n').filter_map(|line| line.strip_prefix([sign, ' '])).collect()
+    };
+    let (old, new) = match str_of(&change["kind"]["type"]) {
+        "add" => (String::new(), diff.to_owned()),
+        "delete" => (diff.to_owned(), String::new()),
+        _ => (side('-'), side('+')),
+    };
+    Edit { path: shown(str_of(&change["path"])), old: shown(&old), new: shown(&new) }
+}
+
+/// Counts a run's tokens. Codex's totals run on across resumes and jump at an overflow, so requests are added.
+#[derive(Default)]
+pub struct Meter {
+    usage: Usage,
+    last_total: Value,
+    /// Until the model has answered, a count only repeats the last one of an earlier run.
+    pub has_answer: bool,
+}
+
+impl Meter {
+    pub fn see(&mut self, counts: &Value) {
+        let last = &counts["last"];
+        if counts["total"] != self.last_total {
+            self.last_total = counts["total"].clone();
+            self.usage.input_tokens += last["inputTokens"].as_u64().unwrap_or(0);
+            self.usage.output_tokens += last["outputTokens"].as_u64().unwrap_or(0);
+        }
+        if let (Some(used), Some(room @ 1.0..)) =
+            (last["totalTokens"].as_f64(), counts["modelContextWindow"].as_f64())
+        {
+            self.usage.context_fill = Some((used / room).min(1.0));
+        }
+    }
+
+    pub fn total(&self, quota: &Quota) -> Option<Usage> {
+        let counted = if self.has_answer { self.usage.clone() } else { Usage::default() };
+        Some(Usage { account_use: quota.used, resets_at: quota.resets_at, ..counted })
+            .filter(|usage| *usage != Usage::default())
+    }
+}

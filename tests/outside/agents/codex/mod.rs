@@ -1,0 +1,58 @@
+//! The real Codex: what is peculiar to it, beyond what every runtime must do.
+
+mod failures;
+mod guards;
+mod service;
+mod threads;
+mod turns;
+
+use std::{fs, os::unix::fs::symlink};
+
+use ork::model::{RuntimeChoice, RuntimeName};
+use serde_json::{Value, json};
+
+use super::{
+    bench::Bench,
+    model::{Model, Reply, tool},
+};
+
+const CONFIG: &str = "home/.codex/config.toml";
+
+/// The real Codex on a bench, and the model that it talks to.
+pub fn codex(script: impl IntoIterator<Item = Reply>) -> (Bench, Model) {
+    let model = Model::start(script);
+    let bench = Bench::new(RuntimeChoice { name: Some(RuntimeName::Codex), ..RuntimeChoice::default() });
+    assert!(bench.sandbox.is_some(), "these tests need a system that can confine commands");
+    symlink(crate::installed("codex"), bench.root.join("bin/codex")).unwrap();
+    bench.write(CONFIG, model.codex_config());
+    (bench, model)
+}
+
+fn edit_config(bench: &Bench, edit: impl FnOnce(String) -> String) {
+    bench.write(CONFIG, edit(fs::read_to_string(bench.root.join(CONFIG)).unwrap()));
+}
+
+/// Current models call their tools from JavaScript.
+fn scripted(name: &str, input: Value) -> Reply {
+    tool("exec", format!("text(await tools.{name}({input}))").into())
+}
+
+fn shell(command: &str) -> Reply {
+    scripted("exec_command", json!({"cmd": command}))
+}
+
+fn patch(body: &str) -> Reply {
+    scripted("apply_patch", format!("*** Begin Patch\n{body}\n*** End Patch").into())
+}
+
+fn add_file(path: &str) -> Reply {
+    patch(&format!("*** Add File: {path}\n+hello"))
+}
+
+fn report(report: Value) -> Reply {
+    scripted("report", report)
+}
+
+fn done() -> Reply {
+    report(json!({"summary": "Done"}))
+}
