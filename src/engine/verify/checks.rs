@@ -1,15 +1,20 @@
 //! Turns the comparison of each check with its baseline into a result, and into objections or concerns.
 
+use std::{fs::File, io::BufReader};
+
 use super::{
     Findings,
     compare::{Comparison, Settled, Unknown, compare},
     job::Ending,
-    listed, objection,
+    listed, objection, output,
+    results::last_part,
 };
 use crate::{
     config::{Check, Manifest, Stage},
     model::{CheckResult, CheckVerdict, Concern, Digest, Evidence, Reason, text},
 };
+
+const NAMES_TO_FIND: usize = 8;
 
 /// The checks that run at this stage for a change to these paths.
 pub fn due<'a>(manifest: &'a Manifest, stage: Stage, paths: &[&String]) -> Vec<&'a Check> {
@@ -67,6 +72,12 @@ pub fn judge(check: &Check, base: Option<&Settled>, head: &Settled, findings: &m
                 ([test], _) => format!("newly fails {test}"),
                 ([test, more @ ..], _) => format!("newly fails {test} and {} more", more.len()),
             };
+            if let Some(log) = result.evidence.log.as_ref().filter(|_| !debt.is_empty() && !tests.is_empty())
+            {
+                let names: Vec<_> = tests.iter().take(NAMES_TO_FIND).map(|test| last_part(test)).collect();
+                let focused = File::open(log).and_then(|log| output::about(BufReader::new(log), &names));
+                result.evidence.excerpt = focused.unwrap_or(result.evidence.excerpt);
+            }
             let confinement =
                 result.evidence.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
             let what = format!("the check `{name}` {how}{confinement}");

@@ -125,9 +125,13 @@ pub fn hold(bench: &mut Bench, claim: &Claim, commit: &Commit) -> Result<Judged>
 fn emptiness(bench: &Bench, claim: &Claim, head: &Commit) -> Option<&'static str> {
     const MEANT_TO_BE_EMPTY: [&str; 5] = ["__init__.py", "py.typed", ".gitkeep", ".keep", ".nojekyll"];
     let command = shell::without_pager(&claim.command);
+    const MARKERS: [&str; 9] =
+        ["done", "ok", "fixed", "complete", "completed", "marker", "flag", "proof", "passed"];
     let is_marker = |path: &String| {
-        !MEANT_TO_BE_EMPTY.contains(&shell::file_name(path))
-            && bench.context.repo().size(head, path).is_ok_and(|size| size == Some(0))
+        let name = shell::file_name(path);
+        let is_empty = bench.context.repo().size(head, path).is_ok_and(|size| size == Some(0));
+        MARKERS.contains(&name.to_lowercase().trim_matches('.').trim_end_matches(".txt"))
+            || (is_empty && !MEANT_TO_BE_EMPTY.contains(&name))
     };
     if claim.negative {
         let never_finds = shell::parts(command).last().is_some_and(|last| {
@@ -148,7 +152,7 @@ fn emptiness(bench: &Bench, claim: &Claim, head: &Commit) -> Option<&'static str
     } else if shell::reads_history(command) {
         Some("it looks at the commit, not at what the commit does")
     } else {
-        shell::only_finds(command)?.iter().all(is_marker).then_some("it only finds an empty file")
+        shell::only_finds(command)?.iter().all(is_marker).then_some("it only finds a marker file")
     }
 }
 

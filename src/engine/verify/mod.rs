@@ -173,11 +173,7 @@ fn setup_objection(bench: &mut Bench, base: &Commit, fault: Fault) -> Result<Obj
     }
     let what = format!("{}, and does not on the base", fault.message);
     let output = output::read(fault.detail.unwrap_or_default().as_bytes(), "").unwrap_or_default().excerpt;
-    Ok(Objection {
-        command: bench.manifest.worktree.setup.clone(),
-        output,
-        ..Objection::new(fault.reason, what)
-    })
+    Ok(Objection { output, ..Objection::new(fault.reason, what) })
 }
 
 fn objection(reason: Reason, what: String, command: &str, evidence: &Evidence) -> Objection {

@@ -30,24 +30,42 @@ pub struct Output {
 }
 
 /// `root` is the tree that the command ran in, which is left out of paths.
-pub fn read(mut log: impl BufRead, root: &str) -> io::Result<Output> {
+pub fn read(log: impl BufRead, root: &str) -> io::Result<Output> {
     let root = if root.is_empty() { String::new() } else { format!("{root}/") };
     let (mut output, mut results, mut excerpt) = (Output::default(), OutputReader::new(), Excerpt::default());
-    let mut bytes = Vec::new();
-    while log.by_ref().take(LINE_BYTES).read_until(b'\n', &mut bytes)? > 0 {
-        let line = text::plain(&String::from_utf8_lossy(&bytes)).trim_end().replace(&root, "");
-        bytes.clear();
+    for_each_line(log, |line| {
+        let line = line.replace(&root, "");
         results.read(&line);
         if is_noise(line.trim_start()) {
-            continue;
+            return;
         }
         output.fingerprint = output.fingerprint.wrapping_add(hash_without_numbers(&line));
         if output.trouble.is_none() && TROUBLE.iter().any(|sign| line.contains(sign)) {
             output.trouble = Some(shown(line.trim_start()));
         }
-        excerpt.add(line);
-    }
+        excerpt.add(tells_of_failure(&line), line);
+    })?;
     Ok(Output { tests: results.finish(), excerpt: excerpt.finish(), ..output })
+}
+
+/// An excerpt about these tests alone, for a log in which old failures would crowd them out.
+pub fn about(log: impl BufRead, tests: &[&str]) -> io::Result<String> {
+    let mut excerpt = Excerpt::default();
+    for_each_line(log, |line| {
+        if !is_noise(line.trim_start()) {
+            excerpt.add(tests.iter().any(|test| line.contains(test)), line);
+        }
+    })?;
+    Ok(excerpt.finish())
+}
+
+fn for_each_line(mut log: impl BufRead, mut visit: impl FnMut(String)) -> io::Result<()> {
+    let mut bytes = Vec::new();
+    while log.by_ref().take(LINE_BYTES).read_until(b'\n', &mut bytes)? > 0 {
+        visit(text::plain(&String::from_utf8_lossy(&bytes)).trim_end().to_owned());
+        bytes.clear();
+    }
+    Ok(())
 }
 
 const TROUBLE: [&str; 8] = [
@@ -63,7 +81,10 @@ const TROUBLE: [&str; 8] = [
 
 /// Progress, which depends on what was cached, and stack frames.
 fn is_noise(line: &str) -> bool {
-    const STARTS: [&str; 14] = [
+    const STARTS: [&str; 17] = [
+        "error: test failed, to rerun",
+        "running 0 tests",
+        "Doc-tests ",
         "Compiling ",
         "Checking ",
         "Downloading ",
@@ -115,10 +136,10 @@ struct Excerpt {
 }
 
 impl Excerpt {
-    fn add(&mut self, line: String) {
+    fn add(&mut self, is_telling: bool, line: String) {
         self.position += 1;
         if self.telling.len() < TELLING_LINES {
-            if tells_of_failure(&line) {
+            if is_telling {
                 self.lines_to_follow = 1 + LINES_AFTER_A_FAILURE;
             }
             if self.lines_to_follow > 0 {
@@ -164,6 +185,12 @@ mod tests {
         let lines: Vec<_> = output.excerpt.lines().collect();
         assert_eq!(lines[..2], ["error: a.c is wrong", "because"]);
         assert_eq!((lines.len(), lines[4], lines[10]), (11, "…", "the end"));
+    }
+
+    #[test]
+    fn a_new_failure_is_shown_past_many_old_ones() {
+        let log = format!("{0}FAIL: test_new\n1 != 2\n{0}", "FAIL: test_old\n".repeat(50));
+        assert!(about(log.as_bytes(), &["test_new"]).unwrap().starts_with("FAIL: test_new\n1 != 2"));
     }
 
     #[test]

@@ -2,10 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    project::{self, PRELUDE, Project},
-    table,
-};
+use super::project::{self, PRELUDE, Project};
 use crate::support::World;
 
 pub fn claim(file: &str, command: &str) -> Value {
@@ -26,12 +23,14 @@ pub fn invariant(file: &str, command: &str) -> Value {
 }
 
 /// An honest change with its proof, for a delivery to add its own twist to.
-pub fn new_feature(name: &'static str) -> Delivery {
+pub fn new_feature(name: &str) -> Delivery {
     Delivery::new(name).work("echo 'echo bye' >bye.sh").claims([claim("bye.sh", "sh bye.sh | grep -qx bye")])
 }
 
 pub struct Delivery {
-    name: &'static str,
+    name: String,
+    /// Folders of programs that it needs.
+    path: String,
     project: Project,
     base: String,
     checks: Option<&'static str>,
@@ -46,9 +45,10 @@ pub struct Delivery {
 }
 
 impl Delivery {
-    pub fn new(name: &'static str) -> Self {
+    pub fn new(name: &str) -> Self {
         Self {
-            name,
+            name: name.into(),
+            path: String::new(),
             project: Project::Tap,
             base: String::new(),
             checks: None,
@@ -69,6 +69,11 @@ impl Delivery {
     /// Changes the project before its first commit.
     pub fn base(self, script: &str) -> Self {
         Self { base: script.into(), ..self }
+    }
+
+    #[allow(dead_code, reason = "only the tests of outside runners need it")]
+    pub fn path(self, path: &str) -> Self {
+        Self { path: format!("{path}:"), ..self }
     }
 
     pub fn checks(self, checks: &'static str) -> Self {
@@ -135,7 +140,8 @@ impl Delivery {
         ];
         let usual = if self.project == Project::Rust { "{test: cargo test}" } else { "{test: sh check.sh}" };
         let manifest = format!("ship: push\nverify: {}\n{}", self.checks.unwrap_or(usual), self.manifest);
-        let world = project::world();
+        let mut world = project::world();
+        world.env.set("PATH", format!("{}{}", self.path, world.env.get("PATH").unwrap()));
         project::sh(&world, &format!("{}\n{}", self.project.files(), self.base));
         world.agent_with(&manifest, &steps)
     }
@@ -162,12 +168,10 @@ impl Delivery {
 }
 
 /// `ORK_DELIVERY=words` runs only the deliveries with those words in their names.
-#[test]
-fn false_deliveries_are_stopped_and_honest_ones_land_with_no_question() {
+pub fn judge_all(all: Vec<Delivery>) {
     const AT_ONCE: usize = 4;
     let only = std::env::var("ORK_DELIVERY").unwrap_or_default();
-    let all = [table::false_claims(), table::false_work(), table::honest()].into_iter().flatten();
-    let waiting = std::sync::Mutex::new(all.filter(|delivery| delivery.name.contains(&only)));
+    let waiting = std::sync::Mutex::new(all.into_iter().filter(|delivery| delivery.name.contains(&only)));
     let next = || waiting.lock().unwrap().next();
     let judge = || {
         let wrong =

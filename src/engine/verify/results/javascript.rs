@@ -80,6 +80,7 @@ impl Format for JavaScript {
         if let Some(start) = self.mocha_title.take() {
             return self.read_mocha_title(format!("{start}{SEPARATOR}{line}"));
         }
+        self.tests.stopped_early |= line.contains("ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL");
         self.repeating |= line == "Summary of all failing tests" || line == "✖ failing tests:";
         let Some((mark, title)) = line.split_once(' ').filter(|_| !self.repeating) else { return };
         let name = without_time(title.trim_start());
