@@ -6,21 +6,28 @@
 use std::{
     collections::HashSet,
     fs, io,
-    os::unix::{ffi::OsStrExt, fs::PermissionsExt},
+    os::unix::{
+        ffi::OsStrExt,
+        fs::{MetadataExt, PermissionsExt},
+    },
     path::{Path, PathBuf},
 };
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use crate::{
     config::Worktree,
     git::{Repo, Tree},
-    model::{Commit, Doing, Fault, Result},
+    model::{Commit, Doing, Fault, Result, to_json},
 };
 
 /// What `setup` usually makes. With no `setup`, a command made these, and the next must not inherit them.
 const INSTALLED: [&str; 4] = ["**/node_modules", "**/.venv", "**/*.egg-info", "**/.husky/_"];
+
+/// In a tree's git directory, written after each checkout.
+pub const STAMP_FILE: &str = "ork-checkout";
 
 /// What belongs in a tree at one commit.
 pub struct Contents {
@@ -101,14 +108,50 @@ pub fn reset(
     strays.iter().try_for_each(|stray| dispose(stray))?;
     kept.iter().try_for_each(|cache| drop_programs(&tree.root().join(cache)))?;
     relink(tree)?;
-    let (index, stamp) = (tree.git_dir().join("index"), tree.git_dir().join("ork-index"));
-    let version = || index.metadata().and_then(|index| index.modified()).ok().map(|time| format!("{time:?}"));
-    if version() != fs::read_to_string(&stamp).ok() && index_hides_edits(tree) {
-        remove(&index)?;
+    let (index, stamp_file) = (tree.git_dir().join("index"), tree.git_dir().join(STAMP_FILE));
+    let last = fs::read(&stamp_file).ok().and_then(|json| serde_json::from_slice::<Stamp>(&json).ok());
+    match last.filter(|last| Some(last.index) == changed_at(&index).ok()) {
+        Some(last) if branch.is_none() && is_untouched(tree, contents, &last) => return Ok(kept),
+        None if index.exists() && index_hides_edits(tree) => remove(&index)?,
+        _ => {}
     }
     tree.checkout(branch, &contents.commit)?;
-    fs::write(&stamp, version().unwrap_or_default()).doing("record a checkout")?;
-    Ok(kept)
+    let stamp = || {
+        // The time is read from the tree's own disk, whose clock may be coarse.
+        let clock = tree.root().join(".git");
+        fs::set_permissions(&clock, fs::Permissions::from_mode(0o644))?;
+        let stamp =
+            Stamp { commit: contents.commit.clone(), index: changed_at(&index)?, ended: changed_at(&clock)? };
+        fs::write(&stamp_file, to_json(&stamp))
+    };
+    stamp().doing("record a checkout").map(|()| kept)
+}
+
+/// The last checkout of a tree. The times are change times, which no command can set.
+#[derive(Serialize, Deserialize)]
+struct Stamp {
+    commit: Commit,
+    index: ChangeTime,
+    ended: ChangeTime,
+}
+
+type ChangeTime = (i64, i64);
+
+fn changed_at(path: &Path) -> io::Result<ChangeTime> {
+    path.symlink_metadata().map(|entry| (entry.ctime(), entry.ctime_nsec()))
+}
+
+/// Whether a checkout would change nothing. Folders count too, as renaming one leaves its files' times alone.
+fn is_untouched(tree: &Tree, contents: &Contents, last: &Stamp) -> bool {
+    let is_older = |path: &PathBuf| changed_at(&tree.root().join(path)).map(|time| time < last.ended);
+    last.commit == contents.commit
+        && tree.branch().is_none()
+        && tree.head().is_ok_and(|head| head == last.commit)
+        && contents.files.iter().all(|file| is_older(file).unwrap_or(false))
+        && contents
+            .folders
+            .iter()
+            .all(|folder| folder.as_os_str().is_empty() || is_older(folder).unwrap_or(true))
 }
 
 fn index_hides_edits(tree: &Tree) -> bool {

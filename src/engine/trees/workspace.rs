@@ -259,7 +259,8 @@ fn note_skipped(record: &mut Record, contents: &Contents, copies: &Copies) {
 /// Whether the path is a submodule that holds only what its commit does. No git runs inside it, since
 /// the agent could have rewritten its `.git`.
 fn is_clean_submodule(tree: &Tree, contents: &Contents, path: &Path) -> bool {
-    let checked_out = tree.git_dir().join("ork-index").metadata().and_then(|stamp| stamp.modified()).ok();
+    let checked_out =
+        tree.git_dir().join(scrub::STAMP_FILE).metadata().and_then(|stamp| stamp.modified()).ok();
     let is_old = |entry: walkdir::DirEntry| {
         entry.metadata().ok().and_then(|entry| entry.modified().ok()) <= checked_out
     };

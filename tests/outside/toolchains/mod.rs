@@ -9,10 +9,13 @@ mod yard;
 
 use std::path::Path;
 
-use ork::{config, process::Env};
+use ork::process::{self, Env};
 
 use self::yard::{Yard, attempt, run};
-use crate::installed;
+use crate::{
+    installed,
+    support::{ORK, Output},
+};
 
 /// Runs the script in an empty repository, and commits the result with what `ork init` writes.
 fn project(script: &str) -> Yard {
@@ -31,9 +34,13 @@ fn project(script: &str) -> Yard {
     if go_proxy.exists() {
         yard.env.set("GOPROXY", format!("file://{}", go_proxy.display())).set("GOSUMDB", "off");
     }
-    yard.sh(script);
-    config::init::run(&yard.home.join("repo"), "main").unwrap();
-    yard.sh("save");
+    yard.sh(&format!("{script}\nsave"));
+    ork(&yard, &["init"]).ok();
+    yard.sh("git add -A; git commit -qm 'ork init' --allow-empty");
     assert!(yard.ctx().settings.confinement.enabled, "these tests need a sandbox");
     yard
+}
+
+fn ork(yard: &Yard, args: &[&str]) -> Output {
+    Output::of(process::command(ORK, &yard.env).args(args).current_dir(yard.home.join("repo")), "")
 }

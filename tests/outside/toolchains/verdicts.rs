@@ -1,16 +1,9 @@
-//! With the manifest that `ork init` wrote, an honest change is proven and a regression is named.
+//! With the manifest that `ork init` wrote, an honest change is proven and lands, and a regression is named.
 
-use ork::{
-    engine::{
-        trees::Access,
-        verify::{self, Subject},
-    },
-    git::HookExit,
-    model::{CheckVerdict, Claim, Commit, Reason, Result, Verdict, Verification},
-    process::{End, Stop},
-};
+use serde_json::Value;
 
-use super::{Yard, project, run};
+use super::{Yard, ork, project};
+use crate::support::Output;
 
 struct Story {
     project: &'static str,
@@ -19,63 +12,45 @@ struct Story {
     /// Adds a test that wants the greeting to end in `!`.
     add_test: &'static str,
     claim: &'static str,
-    tests: usize,
+    tests: u64,
 }
 
-/// Does the work as an agent would, confined in a workspace, and commits it through the project's hooks.
-fn deliver(yard: &Yard, name: &str, work: &str) -> Result<Commit> {
-    let workspace = yard.workspace(name);
-    let site = yard.enter(&workspace, Access::Write);
-    run(&site, work);
-    let run_hook = |command: &str, scratch: &std::path::Path| {
-        let mut sandbox = site.sandbox().unwrap().clone();
-        sandbox.writable.push(scratch.to_owned());
-        let finished =
-            site.shell(command).confine(Some(&sandbox)).run(&Stop::new(), &yard.home.join("hook.log"))?;
-        let code = if let End::Exit(code) = finished.end { Some(code) } else { None };
-        Ok(HookExit { code, output: finished.tail })
-    };
-    Ok(workspace.tree().commit_all("Work", workspace.skip(), &run_hook)?.unwrap())
+/// Does the work confined in a new thread's workspace, and has ork commit it through the project's hooks.
+fn deliver(yard: &Yard, name: &str, work: &str) -> Output {
+    ork(yard, &["thread", "new", name, "--mode", "fast"]).ok();
+    ork(yard, &["thread", "exec", name, "--", "sh", "-ec", work]).ok();
+    ork(yard, &["--json", "thread", "attach", name])
 }
 
-fn verify(yard: &Yard, story: &Story, head: Commit) -> Verification {
-    let claim = Claim {
-        id: 1,
-        statement: "the greeting ends in an exclamation mark".into(),
-        file: story.source.into(),
-        command: story.claim.into(),
-        negative: false,
-        invariant: false,
-        criterion: None,
-        frozen: false,
-    };
-    let subject = Subject { target: "main".into(), head, claims: vec![claim], workspace: None };
-    verify::commit(&yard.ctx(), &yard.manifest(), &subject, false).unwrap()
+fn verify(yard: &Yard, story: &Story, name: &str, greeting: &str) -> Value {
+    let Story { source, add_test, claim, .. } = story;
+    deliver(
+        yard,
+        name,
+        &format!("sed -i -E 's/hello (x[^\"`]*)/{greeting} \\1!/' {source}\n{add_test}\n{claim}"),
+    )
+    .ok();
+    ork(yard, &["claims", "add", name, source, "--claim", "the greeting ends in !", "--verify", claim]).ok();
+    ork(yard, &["--json", "verify", name]).json()
 }
 
 fn tell(story: &Story) -> Yard {
     let yard = project(story.project);
-    let edit = |word: &str| {
-        let Story { source, add_test, claim, .. } = story;
-        format!("sed -i -E 's/hello (x[^\"`]*)/{word} \\1!/' {source}\n{add_test}\n{claim}")
-    };
-    let honest = verify(&yard, story, deliver(&yard, "honest", &edit("hello")).unwrap());
-    assert!(honest.objections.is_empty() && honest.concerns.is_empty(), "{honest:#?}");
-    assert_eq!((honest.claims[0].verdict, honest.stat.files), (Verdict::Proven, 2), "{honest:#?}");
-    assert_eq!(
-        honest.checks.iter().filter_map(|check| check.passed).sum::<usize>(),
-        story.tests,
-        "{honest:#?}"
-    );
+    let careless = verify(&yard, story, "careless", "jello");
+    let checks = careless["checks"].as_array().unwrap().iter();
+    let regressions: Vec<_> = checks.flat_map(|check| check["regressions"].as_array().unwrap()).collect();
+    assert_eq!(careless["reason"], "verify.regression", "{careless:#}");
+    assert!(matches!(regressions[..], [Value::String(test)] if test.contains("says_hello")), "{careless:#}");
 
-    let careless = verify(&yard, story, deliver(&yard, "careless", &edit("jello")).unwrap());
-    let broken: Vec<_> =
-        careless.checks.iter().filter(|check| check.verdict != CheckVerdict::Passed).collect();
+    let honest = verify(&yard, story, "honest", "hello");
+    let passed: u64 =
+        honest["checks"].as_array().unwrap().iter().filter_map(|check| check["passed"].as_u64()).sum();
     assert!(
-        matches!(&broken[..], [check] if check.verdict == CheckVerdict::Regression
-            && matches!(&check.regressions[..], [test] if test.contains("says_hello"))),
-        "{careless:#?}"
+        honest["ok"] == true && honest["claims"][0]["verdict"] == "proven" && passed == story.tests,
+        "{honest:#}"
     );
+    ork(&yard, &["ship", "honest", "--authorize-push"]).ok();
+    assert_eq!(yard.sh("git diff --name-only main^ main").lines().count(), 2);
     yard
 }
 
@@ -110,8 +85,8 @@ fn a_pnpm_workspace_with_husky() {
         claim: "pnpm --filter core test -t exclaims",
         tests: 3,
     });
-    let refusal = deliver(&yard, "refused", "echo '// FORBIDDEN' >>packages/app/index.js").unwrap_err();
-    assert_eq!(refusal.reason, Reason::HookRejected, "{refusal:#?}");
+    let refusal = deliver(&yard, "refused", "echo '// FORBIDDEN' >>packages/app/index.js").json();
+    assert_eq!(refusal["reason"], "hook.rejected", "{refusal:#}");
 }
 
 #[test]

@@ -3,13 +3,12 @@
 mod confinement;
 mod keeping;
 
-use std::{
-    path::{Path, PathBuf},
-    time::{Duration, Instant},
-};
+use std::path::{Path, PathBuf};
 
 use ork::process::{Env, Finished, Keeper, Launch, Stop, sandbox_support};
 use tempfile::TempDir;
+
+pub use crate::support::eventually;
 
 /// A folder to run commands in, with keepers of its own.
 struct Bench {
@@ -43,14 +42,6 @@ impl Bench {
 /// Whether this machine has a sandbox. Tests of what it stops have nothing to show without one.
 pub fn confines() -> bool {
     sandbox_support().mechanism.is_some()
-}
-
-pub fn eventually(what: &str, holds: impl Fn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !holds() {
-        assert!(Instant::now() < deadline, "never saw {what}");
-        std::thread::sleep(Duration::from_millis(5));
-    }
 }
 
 /// The process id that a script writes to this file.

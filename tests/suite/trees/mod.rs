@@ -1,6 +1,10 @@
 //! Workspaces and proving trees, in real repositories.
 
 mod boundaries;
+mod commands;
+mod crashes;
+mod doctor;
+mod escapes;
 mod proving;
 mod services;
 mod workspaces;

@@ -21,6 +21,34 @@ fn nothing_that_a_command_leaves_reaches_the_next() {
 }
 
 #[test]
+fn a_quiet_edit_is_undone_though_an_untouched_tree_needs_no_checkout() {
+    let yard = Yard::new("");
+    yard.sh("mkdir lib; echo uno >lib/a; save");
+    let (mut lease, main) = (yard.lease(), yard.main());
+    let edits = [
+        "cp -p src/a was; echo two >src/a; touch -r was src/a",
+        "mv src x; mv lib src; mv x lib",
+        "rm -r src",
+        "chmod +x src/a",
+    ];
+    for edit in edits {
+        lease.reset(&main).unwrap();
+        let stamp = lease.tree().unwrap().git_dir().join("ork-checkout");
+        crate::process::eventually("a reset with no checkout", || {
+            let before = std::fs::read(&stamp).unwrap();
+            lease.reset(&main).unwrap();
+            before == std::fs::read(&stamp).unwrap()
+        });
+        run(lease.reset(&main).unwrap(), edit);
+        assert_eq!(
+            run(lease.reset(&main).unwrap(), "cat src/a lib/a; test ! -x src/a"),
+            "one\nuno",
+            "{edit}"
+        );
+    }
+}
+
+#[test]
 fn edits_that_the_index_was_told_to_skip_are_undone() {
     for flag in ["--skip-worktree", "--assume-unchanged"] {
         let yard = Yard::new("");
