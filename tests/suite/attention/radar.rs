@@ -32,7 +32,13 @@ fn it_works_outside_a_project_and_writes_nothing() {
 fn it_marks_orks_own_and_records_only_changes() {
     let world = asking();
     world.ask("csv");
-    let own = Session { runtime: RuntimeName::Claude, id: Some("own".into()), model: None, effort: None };
+    let own = Session {
+        runtime: RuntimeName::Claude,
+        id: Some("own".into()),
+        model: None,
+        effort: None,
+        account: None,
+    };
     let id = world.app().find(Some("csv")).unwrap();
     Ledger::open(&world.state()).unwrap().append(&id, [Event::SessionSeen(own)]).unwrap();
     session(&world, "own", "busy");
