@@ -45,7 +45,9 @@ def without_network() -> list[str]:
 def measure(names: list[str], ork: Path, clock: Clock) -> int:
     rows: list[report.Row] = []
     failed = False
-    with tempfile.TemporaryDirectory(prefix="ork-bench-") as folder:
+    # Homes are on a disk, which /tmp need not be.
+    programs.CACHE.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="fixtures-", dir=programs.CACHE) as folder:
         bench = Bench(Path(folder).resolve(), ork, clock)
         try:
             for name in names:

@@ -14,7 +14,7 @@ from .report import amount, note
 T = TypeVar("T")
 
 # After this many seconds, the jobs that wait for the lock get a turn between two samples.
-LONGEST_HOLD = 40
+LONGEST_HOLD = 45
 
 
 class Clock:

@@ -1,5 +1,6 @@
 """Landing verified threads: against one merge at a time, and against another merge queue."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from ..fixtures import OrkWorld, claim
@@ -27,14 +28,18 @@ def ship(world: OrkWorld, names: list[str]) -> float:
 
 
 def batch(bench: Bench) -> list[Row]:
-    ours, plain = OrkWorld(bench, check=SUITE), World(bench)
+    rounds, plain = bench.clock.rounds or 3, World(bench)
+
+    def prepare(_: int) -> tuple[OrkWorld, list[str]]:
+        world = OrkWorld(bench, check=SUITE)
+        return world, verified(world, BATCH)
+
+    # Verifying each thread alone takes far longer than landing them all, and is mostly the suite's sleep.
+    with ThreadPoolExecutor() as pool:
+        prepared = list(pool.map(prepare, range(rounds)))
 
     def together() -> float:
-        # Verifying the threads takes far longer than landing them, and needs no quiet.
-        bench.clock.release()
-        names = verified(ours, BATCH)
-        bench.clock.hold()
-        milliseconds = ship(ours, names)
+        milliseconds = ship(*prepared.pop())
         require(milliseconds > SUITE_SECONDS * 1000, "the suite ran on the merged result")
         return milliseconds
 
@@ -45,7 +50,7 @@ def batch(bench: Bench) -> list[Row]:
         plain.require_landed(names)
         return ran.milliseconds
 
-    figures = bench.clock.medians({"ork": together, "git, one by one": one_by_one}, rounds=3, warm_up=False)
+    figures = bench.clock.medians({"ork": together, "git, one by one": one_by_one}, rounds, warm_up=False)
     return [against(f"ship {BATCH} threads under a {SUITE_SECONDS}-second suite", figures, 12)]
 
 

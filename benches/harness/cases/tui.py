@@ -124,7 +124,6 @@ def under_load(bench: Bench) -> list[Row]:
     def lines() -> list[int]:
         return [log.read_bytes().count(b"streamed line") if log.exists() else 0 for log in logs]
 
-    bench.clock.release()
     bench.clock.hold()
     try:
         for name in names:
