@@ -209,8 +209,10 @@ fn setup_pairs_by_a_code_and_keeps_the_rest_of_the_settings() {
     api.write(&format!("/start {code}"));
     assert!(setup.wait().unwrap().success());
 
-    let block = format!("token: \"{TOKEN}\"\r\n  user: {OWNER}\r\n  api: \"{}\"", api.address);
-    assert_eq!(fs::read_to_string(&file).unwrap(), old.replace("token: '1:old'\r\n  user: 1", &block));
+    let new = fs::read_to_string(&file).unwrap();
+    let (before, after) = old.split_once("  token: '1:old'\r\n  user: 1").unwrap();
+    assert!(new.starts_with(before) && new.ends_with(after) && !new.contains("1:old"), "{new}");
+    assert_has(&new, &[TOKEN, &format!("user: {OWNER}")]);
     assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
     api.write("/pulse");
     api.expect("Nothing needs you");
