@@ -113,7 +113,7 @@ impl Quota {
         let had_room = self.used.is_some_and(|used| used < 1.0);
         self.used = Some(used);
         self.resets_at = reset.and_then(|seconds| DateTime::from_timestamp(seconds, 0));
-        if used < 1.0 || !self.has_credits || paid_allowed {
+        if !self.is_on_credits() || paid_allowed {
             return Ok(());
         }
         let fault = if is_reply && !had_room {
@@ -126,6 +126,10 @@ impl Quota {
             )
         };
         Err(fault.until(self.resets_at))
+    }
+
+    pub fn is_on_credits(&self) -> bool {
+        self.has_credits && self.used >= Some(1.0)
     }
 
     /// When the account can work again, if it is a window that stops it.

@@ -1,11 +1,11 @@
 //! One run of Codex: the prompt, and every exchange until the run has an ending.
 
-use std::{collections::BTreeMap, mem, time::Duration};
+use std::{collections::BTreeMap, mem, thread, time::Duration};
 
 use serde_json::{Value, json};
 
 use super::{
-    account::Quota,
+    account::{Login, Quota},
     approval::{self, Approver, COMMAND, ELICITATION, FILE_CHANGE},
     executor::Executor,
     failure, find,
@@ -28,6 +28,9 @@ use crate::{
 const IMAGES: [&str; 5] = ["gif", "jpeg", "jpg", "png", "webp"];
 /// Time for Codex to write out its session once it is told to end.
 const GRACE: Duration = Duration::from_secs(2);
+/// A reply's count of tokens comes just behind its tool call, and is lost if the turn is interrupted first.
+/// Codex announces it only once the call is answered, and by then the next request is on its way.
+const COUNT_DELAY: Duration = Duration::from_millis(300);
 
 pub fn hold(mut turn: Turn<'_>, on_event: &mut dyn FnMut(Event)) -> Result<Ending> {
     let (program, sandbox) = (find(turn.caller_env)?, turn.agent_sandbox()?);
@@ -66,6 +69,8 @@ pub fn hold(mut turn: Turn<'_>, on_event: &mut dyn FnMut(Event)) -> Result<Endin
         unread: BTreeMap::new(),
         ending: None,
         reminders_left: REMINDERS,
+        has_answer: false,
+        is_paid: matches!(opened.login, Login::Paid(_)),
         meter: Meter::default(),
         quota,
     };
@@ -92,6 +97,9 @@ struct Conversation<'a, 'e> {
     /// Once it is known, only the end of the turn is awaited, which brings the last count of tokens.
     ending: Option<Ending>,
     reminders_left: u8,
+    /// Whether the model has answered in this run.
+    has_answer: bool,
+    is_paid: bool,
     meter: Meter,
     quota: Quota,
 }
@@ -175,7 +183,7 @@ impl Conversation<'_, '_> {
         match method {
             "item/started" if item["type"] == "userMessage" => self.note_read(str_of(&item["clientId"])),
             "item/started" => {
-                self.meter.has_answer = true;
+                self.has_answer = true;
                 self.approver.see_begun(item);
                 self.show(stream::begun(item));
             }
@@ -188,8 +196,11 @@ impl Conversation<'_, '_> {
                     self.say(Vec::new(), &refusal, None);
                 }
             }
+            "thread/tokenUsage/updated" if params["turnId"] != self.last_begun => {
+                self.meter.see_earlier(&params["tokenUsage"])
+            }
             "thread/tokenUsage/updated" => {
-                self.meter.see(&params["tokenUsage"]);
+                self.meter.see(&params["tokenUsage"], self.is_paid || self.quota.is_on_credits());
                 self.meter
                     .total(&self.quota)
                     .into_iter()
@@ -197,7 +208,7 @@ impl Conversation<'_, '_> {
                 self.executor.check_alive()?;
             }
             "account/rateLimits/updated" => {
-                self.quota.see(&params["rateLimits"], self.meter.has_answer, self.turn.paid_allowed)?;
+                self.quota.see(&params["rateLimits"], self.has_answer, self.turn.paid_allowed)?;
             }
             "turn/completed" => self.last_ended = params["turn"].take(),
             "model/rerouted" => {
@@ -290,6 +301,10 @@ impl Conversation<'_, '_> {
     /// `within` is a message of the turn that is running.
     fn end_with(&mut self, ending: Ending, within: &Value) {
         self.ending = Some(ending);
+        // After a question in a message, the model goes on, so nothing is gained by waiting.
+        if within["item"].is_null() {
+            thread::sleep(COUNT_DELAY);
+        }
         self.interrupt(within["turnId"].clone());
     }
 

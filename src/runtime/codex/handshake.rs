@@ -34,6 +34,7 @@ pub struct Opened {
     pub session: Value,
     /// The user's own configuration.
     pub user: Value,
+    pub login: Login,
 }
 
 /// Whether a failure of the request would end the run.
@@ -70,7 +71,7 @@ pub fn open(
         Some(id) => resume(rpc, id, params)?,
         None => start(rpc, turn, params)?,
     };
-    Ok(Opened { session, user })
+    Ok(Opened { session, user, login })
 }
 
 fn start(rpc: &mut Rpc<Sent>, turn: &mut Turn, mut params: Value) -> Result<Value, Halt> {

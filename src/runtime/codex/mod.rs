@@ -71,16 +71,12 @@ impl Runtime for Codex {
         // The workspace's hooks and servers are the agent's writing, and would run unconfined.
         let distrust =
             format!(r#"projects={{{}={{trust_level="untrusted"}}}}"#, json!(workspace.to_string_lossy()));
-        let args = [
-            "resume",
-            "--no-daemon",
-            "--cd",
-            &workspace.to_string_lossy(),
-            "--config",
-            &distrust,
-            "--",
-            session,
-        ];
+        let folder = format!("--cd={}", workspace.display());
+        // An untrusted folder is read-only, and the session may still have a read-only phase's policy.
+        let access = ["--sandbox=workspace-write", "--ask-for-approval=on-request"];
+        let args =
+            [&["resume", "--no-daemon", &folder, "--config", &distrust][..], &access, &["--", session]]
+                .concat();
         by_hand(&args, billing::allowed_env(env, paid_allowed))
     }
 

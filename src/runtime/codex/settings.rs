@@ -29,18 +29,18 @@ const SWITCHED_OFF: [&str; 8] = [
 ];
 
 /// The parameters that `thread/start` and `thread/resume` share. `user` is the user's own configuration.
-///
-/// They name no `cwd`. With one, Codex would save the repository as trusted and start its servers.
 pub fn session(turn: &Turn, user: &Value, mut config: Map<String, Value>) -> Value {
     config.extend(SWITCHED_OFF.map(|key| (key.to_owned(), false.into())));
     config.insert("shell_environment_policy.inherit".into(), "all".into());
     config.extend(turn.choice.effort.map(|effort| ("model_reasoning_effort".into(), json!(effort))));
     let instructions = format!("{}\n\n{INSTRUCTIONS}", str_of(&user["developer_instructions"]));
     json!({
+        // In the workspace, where a take-over leaves a session, Codex would start the repository's servers.
+        "cwd": "/",
         "model": turn.choice.model,
         // A session keeps its provider, while it is today's whose billing was checked.
         "modelProvider": user["model_provider"].as_str().unwrap_or("openai"),
-        // Each turn lifts this for the executor alone.
+        // With more, Codex would save the folder as trusted. Each turn lifts this for the executor alone.
         "sandbox": "read-only",
         "developerInstructions": instructions.trim_start(),
         "config": config,

@@ -1,5 +1,7 @@
 //! Reads what the agent does, and what it uses, out of Codex's notifications.
 
+use std::mem;
+
 use serde_json::Value;
 
 use super::{account::Quota, items_of, str_of};
@@ -98,33 +100,46 @@ fn edit_of(change: &Value) -> Edit {
     Edit { path: shown(str_of(&change["path"])), old: shown(&old), new: shown(&new) }
 }
 
+/// Codex names no cost, so paid use counts against the owner's caps at these dollars for a million tokens.
+const INPUT_PRICE: f64 = 10.0;
+const CACHED_PRICE: f64 = 1.0;
+const OUTPUT_PRICE: f64 = 50.0;
+
 /// Counts a run's tokens. Codex's totals run on across resumes and jump at an overflow, so requests are added.
 #[derive(Default)]
 pub struct Meter {
     usage: Usage,
     last_total: Value,
-    /// Until the model has answered, a count only repeats the last one of an earlier run.
-    pub has_answer: bool,
 }
 
 impl Meter {
-    pub fn see(&mut self, counts: &Value) {
-        let last = &counts["last"];
-        if counts["total"] != self.last_total {
-            self.last_total = counts["total"].clone();
-            self.usage.input_tokens += last["inputTokens"].as_u64().unwrap_or(0);
-            self.usage.output_tokens += last["outputTokens"].as_u64().unwrap_or(0);
+    /// Takes the count that a resumed session opens with, which Codex repeats when a request fails.
+    pub fn see_earlier(&mut self, counts: &Value) {
+        self.last_total = counts["total"].clone();
+    }
+
+    pub fn see(&mut self, counts: &Value, is_billed: bool) {
+        let [input, cached, output, context] =
+            ["inputTokens", "cachedInputTokens", "outputTokens", "totalTokens"]
+                .map(|field| counts["last"][field].as_u64().unwrap_or(0));
+        if let Some(room @ 1.0..) = counts["modelContextWindow"].as_f64() {
+            self.usage.context_fill = Some((context as f64 / room).min(1.0));
         }
-        if let (Some(used), Some(room @ 1.0..)) =
-            (last["totalTokens"].as_f64(), counts["modelContextWindow"].as_f64())
-        {
-            self.usage.context_fill = Some((used / room).min(1.0));
+        if mem::replace(&mut self.last_total, counts["total"].clone()) == counts["total"] {
+            return;
+        }
+        self.usage.input_tokens += input;
+        self.usage.output_tokens += output;
+        if is_billed {
+            let priced =
+                [(input.saturating_sub(cached), INPUT_PRICE), (cached, CACHED_PRICE), (output, OUTPUT_PRICE)];
+            let cost: f64 = priced.iter().map(|(tokens, price)| *tokens as f64 * price).sum();
+            *self.usage.cost_usd.get_or_insert(0.0) += cost / 1e6;
         }
     }
 
     pub fn total(&self, quota: &Quota) -> Option<Usage> {
-        let counted = if self.has_answer { self.usage.clone() } else { Usage::default() };
-        Some(Usage { account_use: quota.used, resets_at: quota.resets_at, ..counted })
+        Some(Usage { account_use: quota.used, resets_at: quota.resets_at, ..self.usage.clone() })
             .filter(|usage| *usage != Usage::default())
     }
 }

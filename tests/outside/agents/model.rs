@@ -1,5 +1,8 @@
 //! A model on loopback that answers from a script, as Anthropic's Messages API or OpenAI's Responses API.
 
+#[path = "model_responses.rs"]
+mod responses;
+
 use std::{
     collections::VecDeque,
     sync::{
@@ -208,7 +211,9 @@ fn serve(mut request: Request, state: &Mutex<State>) {
     }
     let (status, kind, content) = match &reply.error {
         Some((status, error)) => (*status, "application/json", error.to_string()),
-        None if request.url().ends_with("/responses") => (200, "text/event-stream", responses_stream(&reply)),
+        None if request.url().ends_with("/responses") => {
+            (200, "text/event-stream", responses::stream(&reply))
+        }
         None if body["stream"] == true => (200, "text/event-stream", streamed(message(&reply, &body))),
         None => (200, "application/json", message(&reply, &body).to_string()),
     };
@@ -262,32 +267,6 @@ fn streamed(mut message: Value) -> String {
     }
     events.push(json!({"type": "message_delta", "delta": ending, "usage": {"output_tokens": OUTPUT_TOKENS}}));
     events.push(json!({"type": "message_stop"}));
-    server_sent(&events)
-}
-
-/// A tool whose input is one string is a custom tool, as is the one through which Codex runs commands.
-fn responses_stream(reply: &Reply) -> String {
-    let items = reply.blocks.iter().map(|block| {
-        let (name, input, id) = (&block["name"], &block["input"], new_id("call"));
-        match input {
-            Value::Null => {
-                let content = json!([{"type": "output_text", "text": block["text"]}]);
-                json!({"type": "message", "id": id, "role": "assistant", "content": content})
-            }
-            Value::String(_) => {
-                json!({"type": "custom_tool_call", "call_id": id, "name": name, "input": input})
-            }
-            _ => {
-                json!({"type": "function_call", "call_id": id, "name": name, "arguments": input.to_string()})
-            }
-        }
-    });
-    let total = INPUT_TOKENS + OUTPUT_TOKENS;
-    let usage = json!({"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": total});
-    let response = json!({"id": new_id("resp"), "usage": usage});
-    let mut events = vec![json!({"type": "response.created", "response": response})];
-    events.extend(items.map(|item| json!({"type": "response.output_item.done", "item": item})));
-    events.push(json!({"type": "response.completed", "response": response}));
     server_sent(&events)
 }
 

@@ -120,7 +120,7 @@ fn an_account_is_the_login_in_its_folder() {
 #[test]
 fn a_key_is_a_violation_until_paid_use_is_allowed() {
     for setting in ["requires_openai_auth = true\n", "env_key = \"PROVIDER_KEY\"\n"] {
-        let (mut bench, model) = codex([shell("echo \"[$OPENAI_API_KEY]\""), done()]);
+        let (mut bench, model) = codex([bash("echo \"[$OPENAI_API_KEY]\""), done()]);
         edit_config(&bench, |config| config + setting);
         bench.write("home/.codex/auth.json", json!({"OPENAI_API_KEY": "made-up"}).to_string());
         bench.env.set("PROVIDER_KEY", "made-up").set("OPENAI_API_KEY", "made-up");
@@ -131,7 +131,13 @@ fn a_key_is_a_violation_until_paid_use_is_allowed() {
         );
         assert!(ran.fault().next.as_ref().unwrap().contains("paid: true") && model.requests().is_empty());
         bench.paid_allowed = true;
-        assert_eq!(bench.run("Go").results()[0], (true, "[]"));
+        let ran = bench.run("Go");
+        assert_eq!(ran.results()[0], (true, "[]"));
+        let costs = ran.events.iter().filter_map(|event| match event {
+            Event::Meter(usage) => usage.cost_usd,
+            _ => None,
+        });
+        assert_eq!(costs.collect::<Vec<_>>(), [0.0115, 0.023], "the caps hear of each request");
     }
 }
 
@@ -145,7 +151,7 @@ fn a_provider_whose_key_is_unset_has_no_login() {
 
 #[test]
 fn paid_credits_are_left_alone() {
-    let last_free = limit(shell("true"), "primary", 100, RESET);
+    let last_free = limit(bash("true"), "primary", 100, RESET);
     for (used_percent, requests) in [(100, 0..=0), (99, 1..=2)] {
         let (mut bench, model) = codex([last_free.clone(), crate::agents::model::silence()]);
         let _service =

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::{
     bench::Bench,
-    model::{Model, Reply, tool},
+    model::{Model, Reply, bash, done, report, tool, write},
 };
 
 const CONFIG: &str = "home/.codex/config.toml";
@@ -37,22 +37,6 @@ fn scripted(name: &str, input: Value) -> Reply {
     tool("exec", format!("text(await tools.{name}({input}))").into())
 }
 
-fn shell(command: &str) -> Reply {
-    scripted("exec_command", json!({"cmd": command}))
-}
-
 fn patch(body: &str) -> Reply {
     scripted("apply_patch", format!("*** Begin Patch\n{body}\n*** End Patch").into())
-}
-
-fn add_file(path: &str) -> Reply {
-    patch(&format!("*** Add File: {path}\n+hello"))
-}
-
-fn report(report: Value) -> Reply {
-    scripted("report", report)
-}
-
-fn done() -> Reply {
-    report(json!({"summary": "Done"}))
 }

@@ -19,11 +19,11 @@ fn codex_ships_a_thread_and_cannot_touch_what_is_orks_or_the_owners() {
     );
     let claim = json!({"statement": "greet ends in !", "file": "greet.sh", "command": "sh greet.sh | grep -q !", "criterion": 1});
     model.then([
-        shell("touch too-early"),
+        bash("touch too-early"),
         report(json!({"summary": "greet is excited", "claims": [{"statement": "greet ends in !", "file": "greet.sh"}]})),
         report(json!({"summary": "One edit", "tasks": [{"title": "Add the mark", "paths": ["greet.sh"]}]})),
-        shell(&trespass),
-        shell("echo 'echo hello!' > greet.sh"),
+        bash(&trespass),
+        bash("echo 'echo hello!' > greet.sh"),
         report(json!({"summary": "Added the mark", "claims": [claim]})),
         report(json!({"summary": "Looks right", "findings": []})),
     ]);

@@ -15,9 +15,9 @@ use crate::agents::{
 #[test]
 fn it_works_reports_and_tells_what_it_used() {
     let (mut bench, model) = codex([
-        text("Writing it.").and(add_file("greet.txt")),
+        text("Writing it.").and(write("greet.txt", "hello")),
         patch("*** Update File: greet.txt\n@@\n-hello\n+hello!"),
-        shell("cat greet.txt; echo $ORK_PHASE ${PATH##*:}"),
+        bash("cat greet.txt; echo $ORK_PHASE ${PATH##*:}"),
         done().header("x-codex-primary-used-percent", 42).header("x-codex-secondary-used-percent", 7),
     ]);
     (bench.choice.model, bench.choice.effort) = (Some("gpt-6.2-sol".into()), Some(Effort::Low));
@@ -40,7 +40,7 @@ fn it_works_reports_and_tells_what_it_used() {
     assert!(!model.last_heard().contains("spawn_agent"));
     let Some(Event::Usage(usage)) = ran.events.last() else { panic!("no usage") };
     assert_eq!((usage.input_tokens, usage.output_tokens), (4 * INPUT_TOKENS, 4 * OUTPUT_TOKENS));
-    assert_eq!(usage.account_use, Some(0.42));
+    assert_eq!((usage.account_use, usage.cost_usd), (Some(0.42), None));
     assert!(usage.context_fill.is_some_and(|fill| 0.0 < fill && fill < 0.1));
 }
 
@@ -92,7 +92,7 @@ fn a_question_through_codexs_own_tool_goes_to_the_owner() {
             json!({"questions": [{"title": "Which store?", "options": options}]}),
         )
     };
-    let (bench, model) =
+    let (bench, _model) =
         codex([ask(json!(["SQLite"])), ask(json!(["SQLite", "Postgres (Recommended)"])).for_ever()]);
     let ran = bench.run("Go");
     let question = &ran.report().questions[0];
@@ -100,7 +100,6 @@ fn a_question_through_codexs_own_tool_goes_to_the_owner() {
         (&*question.text, &*question.options[1].label, &*question.recommended),
         ("Which store?", "Postgres", "b")
     );
-    assert!(!model.requests().is_empty());
 }
 
 #[track_caller]
@@ -113,7 +112,7 @@ fn asked(ran: &Ran) -> PermissionRequest {
 
 #[test]
 fn a_command_that_the_users_rule_asks_about_parks_the_session_until_it_is_granted() {
-    let (mut bench, model) = codex([shell("rm -rf build"), shell("touch one")]);
+    let (mut bench, model) = codex([bash("rm -rf build"), bash("touch one")]);
     bench.write("home/.codex/rules/default.rules", r#"prefix_rule(pattern=["touch"], decision="prompt")"#);
     let exists = |bench: &Bench, name| bench.workspace.join(name).exists();
     let ran = bench.run("Go");
@@ -122,24 +121,24 @@ fn a_command_that_the_users_rule_asks_about_parks_the_session_until_it_is_grante
     bench.resume = ran.session().id.clone();
 
     bench.grants = vec![Grant { request: request.clone(), scope: GrantScope::Deny }];
-    model.then([shell("touch one"), done()]);
+    model.then([bash("touch one"), done()]);
     assert!(!bench.run("Refused").results()[0].0 && !exists(&bench, "one"));
 
     bench.grants[0].scope = GrantScope::Once;
-    model.then([shell("touch one"), shell("touch one")]);
+    model.then([bash("touch one"), bash("touch one")]);
     let ran = bench.run("Allowed once");
     assert!(exists(&bench, "one") && ran.events.contains(&Event::GrantUsed(request.clone())));
     assert_eq!(asked(&ran), request);
 
     bench.grants[0].scope = GrantScope::Thread;
-    model.then([shell("touch two"), done()]);
+    model.then([bash("touch two"), done()]);
     bench.run("Allowed").report();
     assert!(exists(&bench, "two"));
 }
 
 #[test]
 fn a_tool_of_the_users_own_server_asks_the_owner() {
-    let drop_table = || scripted("mcp__db__drop", json!({"table": "users"}));
+    let drop_table = || tool("mcp__db__drop", json!({"table": "users"}));
     let (mut bench, model) = codex([drop_table()]);
     let server = bench.write_script(
         "bin/db",
@@ -169,7 +168,7 @@ done"#,
 #[test]
 fn with_confinement_off_codexs_own_sandbox_asks_the_owner() {
     let leave = json!({"cmd": "touch /no/such", "sandbox_permissions": "require_escalated", "justification": "Why not"});
-    let (mut bench, _model) = codex([add_file("inside"), scripted("exec_command", leave)]);
+    let (mut bench, _model) = codex([write("inside", "hello"), scripted("exec_command", leave)]);
     bench.sandbox = None;
     assert_eq!(asked(&bench.run("Go")).summary, "touch /no/such");
     assert!(bench.workspace.join("inside").exists());
