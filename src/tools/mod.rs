@@ -3,11 +3,12 @@
 //! This is all that knows MCP. It maps one JSON-RPC message to one reply, and the runtime carries both.
 
 use serde_json::{Value, json};
-use strum::IntoEnumIterator;
+use strum::{EnumString, IntoEnumIterator, VariantNames};
 
 use crate::model::{AgentPhase, Fault, Reason, Report};
 
 pub const SERVER: &str = "ork";
+const RECALL: &str = "recall";
 pub const REPORT: &str = "report";
 
 /// Newest first. The little that ork uses of the protocol is the same in all of them.
@@ -19,9 +20,20 @@ const REFUSAL_LIMIT: u32 = 5;
 
 type Validator<'a> = Box<dyn Fn(&Report) -> Result<(), String> + 'a>;
 
+/// What an agent can fetch with `recall`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum Topic {
+    Plan,
+    Verdicts,
+    Decisions,
+    Trail,
+}
+
 pub struct Toolbox<'a> {
     phase: AgentPhase,
     validate: Validator<'a>,
+    recall: Option<Box<dyn Fn(Topic) -> String + 'a>>,
     report: Option<Report>,
     last_refusal: Option<String>,
     refusals: u32,
@@ -31,7 +43,20 @@ impl<'a> Toolbox<'a> {
     /// `validate` adds the rules that depend on the thread. Its error is in words for the agent.
     /// It does not see a report that holds questions.
     pub fn new(phase: AgentPhase, validate: impl Fn(&Report) -> Result<(), String> + 'a) -> Self {
-        Self { phase, validate: Box::new(validate), report: None, last_refusal: None, refusals: 0 }
+        Self {
+            phase,
+            validate: Box::new(validate),
+            recall: None,
+            report: None,
+            last_refusal: None,
+            refusals: 0,
+        }
+    }
+
+    /// Adds the tool `recall`.
+    #[must_use]
+    pub fn with_recall(self, fetch: impl Fn(Topic) -> String + 'a) -> Self {
+        Self { recall: Some(Box::new(fetch)), ..self }
     }
 
     /// Takes a report, which replaces any earlier one, or says what is wrong with it.
@@ -77,7 +102,15 @@ impl<'a> Toolbox<'a> {
         let outcome = match message["method"].as_str()? {
             "initialize" => Ok(greeting(params)),
             "ping" => Ok(json!({})),
-            "tools/list" => Ok(json!({"tools": [report_tool()]})),
+            "tools/list" => {
+                let tools = [report_tool()].into_iter().chain(self.recall.as_ref().map(|_| recall_tool()));
+                Ok(json!({"tools": tools.collect::<Value>()}))
+            }
+            "tools/call" if params["name"] == RECALL => {
+                let topic = params["arguments"]["topic"].as_str().and_then(|topic| topic.parse().ok());
+                let text = self.recall.as_ref().zip(topic).map(|(fetch, topic)| fetch(topic));
+                text.map(|text| text_result(&text, false)).ok_or((INVALID_PARAMS, "no such topic"))
+            }
             "tools/call" if params["name"] == REPORT => Ok(self.call_report(&params["arguments"])),
             "tools/call" => Err((INVALID_PARAMS, "no such tool")),
             _ => Err((METHOD_NOT_FOUND, "no such method")),
@@ -95,7 +128,7 @@ impl<'a> Toolbox<'a> {
             Ok(()) => "Recorded.".to_owned(),
             Err(refusal) => format!("Not recorded: {refusal}. Fix that and call `{REPORT}` again."),
         };
-        json!({"content": [{"type": "text", "text": text}], "isError": !self.has_report()})
+        text_result(&text, !self.has_report())
     }
 }
 
@@ -121,6 +154,19 @@ fn report_tool() -> Value {
         // Claude Code otherwise hides the tool behind a search.
         "_meta": {"anthropic/alwaysLoad": true},
     })
+}
+
+fn recall_tool() -> Value {
+    json!({
+        "name": RECALL,
+        "description": "Fetches what earlier sessions of this thread left. Use it when your prompt points to it.",
+        "inputSchema": {"type": "object", "properties": {"topic": {"type": "string", "enum": Topic::VARIANTS}}, "required": ["topic"]},
+        "_meta": {"anthropic/alwaysLoad": true},
+    })
+}
+
+fn text_result(text: &str, is_error: bool) -> Value {
+    json!({"content": [{"type": "text", "text": text}], "isError": is_error})
 }
 
 fn greeting(params: &Value) -> Value {

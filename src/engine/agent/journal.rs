@@ -5,8 +5,8 @@ use std::{fs::File, io::Write, path::PathBuf};
 use chrono::Utc;
 
 use crate::{
-    engine::Project,
-    model::{Activity, AgentPhase, Doing, Event, Fault, Result, Thread, ThreadId, text, to_json},
+    engine::{Project, seats::Seat},
+    model::{Activity, AgentPhase, Doing, Event, Fault, Result, Session, Thread, ThreadId, text, to_json},
     runtime::{self, Ending},
     store::Ledger,
 };
@@ -19,6 +19,7 @@ pub fn output_file(project: &Project, thread: &ThreadId) -> PathBuf {
 pub struct Journal<'a> {
     ledger: &'a Ledger,
     thread: &'a ThreadId,
+    account: Option<String>,
     output: File,
     /// How many messages of the inbox the agent has read.
     heard: usize,
@@ -30,13 +31,20 @@ impl<'a> Journal<'a> {
         project: &Project,
         ledger: &'a Ledger,
         thread: &'a Thread,
+        seat: &Seat,
         phase: AgentPhase,
         attempt: u32,
     ) -> Result<Self> {
         let output = File::options().create(true).append(true).open(output_file(project, &thread.id));
         let output = output.doing("open the live output")?;
-        let mut journal =
-            Self { ledger, thread: &thread.id, output, heard: thread.inbox.len(), first_failure: None };
+        let mut journal = Self {
+            ledger,
+            thread: &thread.id,
+            account: seat.dir.as_ref().map(|_| seat.account.clone()),
+            output,
+            heard: thread.inbox.len(),
+            first_failure: None,
+        };
         journal.show(&Activity::Phase { phase, attempt, at: Utc::now() })?;
         thread.replies.iter().chain(&thread.inbox).try_for_each(|said| journal.show_owner(said))?;
         Ok(journal)
@@ -46,13 +54,19 @@ impl<'a> Journal<'a> {
     pub fn note(&mut self, event: runtime::Event) {
         let noted = match event {
             runtime::Event::Activity(activity) => self.show(&activity),
-            runtime::Event::Session(session) => self.record(Event::SessionSeen(session)),
+            runtime::Event::Session(session) => {
+                self.record(Event::SessionSeen(Session { account: self.account.clone(), ..session }))
+            }
             runtime::Event::Meter(_) => Ok(()),
             runtime::Event::Usage(usage) => self.record(Event::Used(usage)),
             runtime::Event::GrantUsed(request) => self.record(Event::GrantUsed(request)),
             runtime::Event::Delivered(position) => self.hear(position as usize),
         };
         self.first_failure = self.first_failure.take().or(noted.err());
+    }
+
+    pub fn remark(&mut self, text: impl Into<String>) {
+        self.note(runtime::Event::Activity(Activity::Notice { text: text.into() }));
     }
 
     /// Returns the ending, and how many of the owner's messages the agent has read.
@@ -63,7 +77,7 @@ impl<'a> Journal<'a> {
             Ok(_) => None,
         };
         if let Some(text) = remark {
-            self.note(runtime::Event::Activity(Activity::Notice { text }));
+            self.remark(text);
         }
         let ending = outcome?;
         self.first_failure.map_or(Ok((ending, self.heard)), Err)

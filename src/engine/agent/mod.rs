@@ -3,29 +3,35 @@
 //! The prompt and the session are recorded while the agent runs, so that a crash loses neither.
 
 mod delivery;
+mod handoff;
 mod journal;
+mod meter;
 mod prompt;
 mod recall;
+mod turn;
 mod watch;
-
-use std::fs;
 
 pub use journal::output_file;
 
-use self::{delivery::Worksite, journal::Journal, prompt::Briefing, recall::Recall, watch::Watch};
+use self::{
+    delivery::Worksite,
+    meter::{Cut, Meter},
+    prompt::Briefing,
+    recall::Recall,
+    turn::Step,
+};
 use super::{
     Context,
-    trees::{self, Workspace},
+    seats::{self, Seat},
+    trees::Workspace,
 };
 use crate::{
     config::Manifest,
     model::{
-        Access, Action, AgentPhase, Digest, Doing, Effort, Event, Extras, Report, Result, RuntimeChoice,
-        RuntimeName, Thread,
+        Action, AgentPhase, Effort, Event, Extras, Fault, Reason, Result, RuntimeChoice, RuntimeName, Thread,
     },
-    runtime::{self, Ending, RepoExtras, SILENCE_LIMIT, Steering, Turn},
-    store::Ledger,
-    tools::Toolbox,
+    runtime::{Ending, RepoExtras, Steering},
+    store::{Ledger, UserStore},
 };
 
 /// The runtime for a phase: from the flags, else the reviewer's setting, the block, the manifest.
@@ -42,7 +48,8 @@ pub fn choice(
 }
 
 /// Runs the agent until it reports, needs the owner or is stopped. A message in `steering` is known by its
-/// position in the thread's inbox.
+/// position in the thread's inbox. A step that only leaves its session or its account has no result, and so
+/// the pool runs it again.
 pub fn run(
     ctx: &Context,
     ledger: &Ledger,
@@ -52,9 +59,15 @@ pub fn run(
     steering: &Steering,
 ) -> Result<Vec<Event>> {
     let manifest = ctx.manifest(thread)?;
-    let mut choice = choice(&manifest, &thread.workflow().name, &thread.charter.runtime, phase, block);
-    choice.effort = effort(thread, phase, choice.effort);
-    let mut extras = repo_extras(ctx, thread, &choice)?;
+    let choice = choice(&manifest, &thread.workflow().name, &thread.charter.runtime, phase, block);
+    let session = thread.session_for(phase);
+    let mut seat = seats::pick(ctx, &choice, session, thread.record.prompts.is_empty())?;
+    let recall = Recall::of(ledger, thread, phase, session.filter(|session| seat.holds(session)))?;
+    if let Some(rotation) = leaves_session(ctx, thread, phase, &choice, &seat, &recall)? {
+        return Ok(vec![rotation]);
+    }
+    seat.choice.effort = effort(thread, phase, seat.choice.effort);
+    let mut extras = repo_extras(ctx, thread, &seat.choice)?;
     if let Some(found) = &extras {
         let digest = found.digest();
         let Some(&trusted) = ledger.standing()?.trust.get(&digest) else {
@@ -75,82 +88,67 @@ pub fn run(
         return Ok(vec![moved]);
     }
     let groundwork = worksite.make_ready()?;
-    let recall = Recall::of(ledger, thread, phase, choice.runtime())?;
-    let briefing =
-        Briefing { worksite: &worksite, groundwork: &groundwork, recall: &recall, choice: &choice };
-    let step = Step { ledger, briefing: &briefing, extras: extras.as_ref(), steering };
-    let (ending, heard) = step.converse()?;
+    let briefing = Briefing { worksite: &worksite, groundwork: &groundwork, recall: &recall, seat: &seat };
+    // Once a cap is reached, a subscription still works.
+    let budget = seats::budget(ctx, &thread.id);
+    let paid_allowed = ctx.settings.billing.paid && budget.is_ok();
+    let mut meter = Meter::new(&ctx.stop, recall.fill_limit(), budget.clone().unwrap_or_default());
+    let step = Step { ledger, briefing: &briefing, extras: extras.as_ref(), steering, paid_allowed };
+    let outcome = step.converse(&mut meter);
 
-    Ok(match ending {
-        Ending::Stopped => Vec::new(),
-        Ending::SessionLost => vec![Event::SessionLost],
-        Ending::Permission(request) => vec![Event::Heard(heard), Event::PermissionNeeded(request)],
-        Ending::Report(report) => [vec![Event::Heard(heard)], worksite.deliver(report)?].concat(),
+    if let Some(cost) = meter.usage.as_ref().and_then(|usage| usage.cost_usd) {
+        seats::spend(ctx, &thread.id, cost)?;
+    }
+    let fault = outcome.as_ref().err();
+    if fault.is_some_and(|fault| matches!(fault.reason, Reason::CostViolation | Reason::RuntimeAuthMissing)) {
+        budget?;
+    }
+    let is_out = seats::learn(ctx, &seat, meter.usage.as_ref(), fault)?;
+    let (ending, heard) = match outcome {
+        Err(fault) if is_out => {
+            return Ok(vec![rotated(&seat, &seats::pick(ctx, &choice, None, false)?, cause(&fault))]);
+        }
+        outcome => outcome?,
+    };
+    Ok(match (ending, meter.cut) {
+        (Ending::Stopped, Some(Cut::Full(fill))) => vec![rotated(&seat, &seat, fullness(fill))],
+        (Ending::Stopped, Some(Cut::Spent)) => seats::budget(ctx, &thread.id).map(|_| Vec::new())?,
+        (Ending::Stopped, None) => Vec::new(),
+        (Ending::SessionLost, _) => vec![Event::SessionLost],
+        (Ending::Permission(request), _) => vec![Event::Heard(heard), Event::PermissionNeeded(request)],
+        (Ending::Report(report), _) => [vec![Event::Heard(heard)], worksite.deliver(report)?].concat(),
     })
 }
 
-struct Step<'a> {
-    ledger: &'a Ledger,
-    briefing: &'a Briefing<'a>,
-    extras: Option<&'a RepoExtras>,
-    steering: &'a Steering,
+/// The rotation, if the thread's session is too full, or on an account that has gone out meanwhile.
+fn leaves_session(
+    ctx: &Context,
+    thread: &Thread,
+    phase: AgentPhase,
+    choice: &RuntimeChoice,
+    seat: &Seat,
+    recall: &Recall,
+) -> Result<Option<Event>> {
+    let Some(session) = thread.session_for(phase).filter(|session| !seat.holds(session)) else {
+        return Ok(recall.overfull(phase).map(|fill| rotated(seat, seat, fullness(fill))));
+    };
+    // A block that names another runtime is no rotation.
+    let seats = Seat::in_order(choice, &ctx.settings, &ctx.env);
+    let Some(left) = seats.iter().find(|other| other.holds(session)) else { return Ok(None) };
+    let out = left.state(&UserStore::open(&ctx.project.dirs.state)?)?.out;
+    Ok(Some(rotated(left, seat, out.as_ref().map_or_else(|| "it cannot be used".into(), cause))))
 }
 
-impl Step<'_> {
-    /// Returns how the run ended, and how many of the owner's messages the agent took in.
-    fn converse(&self) -> Result<(Ending, usize)> {
-        let Briefing { worksite, recall, choice, .. } = self.briefing;
-        let &&Worksite { ctx, manifest, thread, workspace, phase } = worksite;
-        let access = if phase.access() == Access::Read { trees::Access::Read } else { trees::Access::Write };
-        let site = workspace.enter(ctx, manifest, &thread.target, access)?;
-        if ctx.stop.is_stopped() {
-            return Ok((Ending::Stopped, 0));
-        }
-        let mut sandbox = site.sandbox().cloned();
-        if let (Some(sandbox), Some(fix)) = (&mut sandbox, &thread.fix) {
-            sandbox.readable.extend(fix.objections.iter().filter_map(|objection| objection.log.clone()));
-        }
+fn rotated(from: &Seat, to: &Seat, why: String) -> Event {
+    Event::Rotated { from: from.to_string(), to: to.to_string(), why }
+}
 
-        let folder = ctx.project.thread_dir(&thread.id);
-        let name = format!("{:02}-{phase}", thread.record.prompts.values().sum::<u32>() + 1).to_lowercase();
-        let (prompt, file) = (self.briefing.render()?, folder.join(format!("{name}.prompt.md")));
-        fs::create_dir_all(&folder).and_then(|()| fs::write(&file, &prompt)).doing("save the prompt")?;
-        let attempt = thread.record.prompts.get(&phase).unwrap_or(&0) + 1;
-        let mut journal = Journal::open(&ctx.project, self.ledger, thread, phase, attempt)?;
-        self.ledger
-            .append(&thread.id, [Event::Prompted { phase, sha256: Digest::of_bytes(&prompt), file }])?;
+fn cause(fault: &Fault) -> String {
+    format!("{}: {fault}", fault.reason)
+}
 
-        // What the owner says during a review is for the author, and leads to a round of GO-FIX.
-        let unsteered = Steering::default();
-        let turn = Turn {
-            thread: &thread.id,
-            phase,
-            attempt,
-            choice,
-            prompt: &prompt,
-            attachments: if recall.knows_thread() { &[] } else { &thread.charter.attachments },
-            resume: recall.session.as_deref(),
-            workspace: site.root(),
-            env: site.env(),
-            caller_env: &ctx.env,
-            sandbox: sandbox.as_ref(),
-            keeper: &ctx.project.keeper,
-            scratch: &folder.join("agent"),
-            grants: &thread.grants,
-            paid_allowed: ctx.settings.billing.paid,
-            extras: self.extras,
-            toolbox: Toolbox::new(phase, |report: &Report| thread.check_report(phase, report)),
-            stream_log: &folder.join(format!("{name}.log")),
-            silence: SILENCE_LIMIT,
-            stop: &ctx.stop,
-            steering: if phase == AgentPhase::Check { &unsteered } else { self.steering },
-        };
-        let watch = Watch::begin(worksite, sandbox.is_some())?;
-        let outcome = runtime::named(choice.runtime()).run(turn, &mut |event| journal.note(event));
-        // However the run ended, edits that it had no right to make must not stay.
-        let outcome = watch.map_or(Ok(()), Watch::end).and(outcome);
-        journal.close(outcome)
-    }
+fn fullness(fill: f64) -> String {
+    format!("the context is {:.0}% full", fill * 100.0)
 }
 
 /// One level more for each failed attempt. A wait for a quota is no failure of the agent's.

@@ -9,11 +9,13 @@ use super::{
 };
 use crate::{
     config::Manifest,
-    model::{AgentPhase, Claim, Commit, Fault, Report, Result, RuntimeChoice, RuntimeName, gate, outline},
+    engine::seats::Seat,
+    model::{AgentPhase, Claim, Commit, Fault, Report, Result, RuntimeName, gate, outline},
 };
 
-const TEMPLATES: [(&str, &str); 7] = [
+const TEMPLATES: [(&str, &str); 8] = [
     ("prompt.md", include_str!("prompts/prompt.md")),
+    ("handoff.md", include_str!("prompts/handoff.md")),
     ("goal.md", include_str!("prompts/goal.md")),
     ("plan.md", include_str!("prompts/plan.md")),
     ("go.md", include_str!("prompts/go.md")),
@@ -30,7 +32,7 @@ pub struct Briefing<'a> {
     pub worksite: &'a Worksite<'a>,
     pub groundwork: &'a Groundwork,
     pub recall: &'a Recall,
-    pub choice: &'a RuntimeChoice,
+    pub seat: &'a Seat,
 }
 
 impl Briefing<'_> {
@@ -60,6 +62,21 @@ impl Briefing<'_> {
             |is_known: bool| !recall.knows_thread() || (!midway && (!thread.replies.is_empty() || !is_known));
         let shows_goal = is_new(recall.was_briefed(Go) || (phase != Go && recall.was_briefed(Goal)));
         let shows_plan = is_new(recall.was_briefed(Go) || recall.was_briefed(Plan)) && phase != Goal;
+        let has_tools = self.seat.choice.runtime() != RuntimeName::Command;
+        let plan = thread.plan.as_ref().filter(|_| shows_plan).map(outline::plan);
+        // The plan is all but spent once there is work to show for it.
+        let points_to_plan = has_tools && phase == GoFix;
+        let is_handoff =
+            has_tools && phase != Check && !recall.knows_thread() && (recall.takes_over() || phase == GoFix);
+        let handoff = is_handoff.then(|| {
+            json!({
+                "half_done": recall.takes_over(),
+                "summaries": thread.summaries,
+                "plan": points_to_plan && plan.is_some(),
+                "verdicts": thread.verification.is_some(),
+                "decisions": !thread.decisions.is_empty() || !thread.lessons.is_empty(),
+            })
+        });
         let base = match phase {
             GoFix | Check => Some(ctx.repo().fork_point(&thread.head, &thread.target)?),
             Goal | Plan | Go => None,
@@ -83,10 +100,11 @@ impl Briefing<'_> {
             "told": thread.told,
             "news": thread.replies.iter().chain(&thread.inbox).collect::<Vec<_>>(),
             "failure": thread.failure.as_ref().map(|failure| &failure.fault.message),
-            "schema": (self.choice.runtime() == RuntimeName::Command).then(|| Report::schema(phase).to_string()),
+            "schema": (!has_tools).then(|| Report::schema(phase).to_string()),
             "kind": thread.kind(),
             "goal": thread.goal.as_ref().filter(|_| shows_goal).map(outline::goal),
-            "plan": thread.plan.as_ref().filter(|_| shows_plan).map(outline::plan),
+            "plan": plan.filter(|_| !points_to_plan),
+            "handoff": handoff,
             "has_criteria": thread.goal.as_ref().is_some_and(|goal| !goal.criteria.is_empty()),
             "claims": lines(thread.claims.iter().filter(|claim| phase == GoFix || claim.criterion.is_none()).map(frozen_or_not)),
             "prepare": manifest.prepare,

@@ -24,20 +24,21 @@ pub fn login_kind(status: &Value, paid_allowed: bool, withheld: Option<&str>) ->
 }
 
 /// Judges the `account` of the reply to `initialize`, which is what the session will really use.
-pub fn check(account: &Value, paid_allowed: bool, withheld: Option<&str>) -> Result<()> {
+/// True if that is billed by use.
+pub fn check(account: &Value, paid_allowed: bool, withheld: Option<&str>) -> Result<bool> {
     let key = account["apiKeySource"].as_str().filter(|source| *source != "none");
     let provider = account["apiProvider"].as_str().filter(|provider| *provider != "firstParty");
     let paid_by = match (key.or(provider), str_of(&account["tokenSource"])) {
         (Some(source), _) => source,
         (None, "none") => return Err(logged_out(withheld)),
         (None, "CLAUDE_CODE_OAUTH_TOKEN" | "CLAUDE_CODE_OAUTH_TOKEN_FILE_DESCRIPTOR" | "claude.ai") => {
-            return Ok(());
+            return Ok(false);
         }
-        (None, "") if account["subscriptionType"].is_string() => return Ok(()),
+        (None, "") if account["subscriptionType"].is_string() => return Ok(false),
         (None, "") => "an account that it does not name",
         (None, source) => source,
     };
-    if paid_allowed { Ok(()) } else { Err(paid(paid_by)) }
+    if paid_allowed { Ok(true) } else { Err(paid(paid_by)) }
 }
 
 fn logged_out(withheld: Option<&str>) -> Fault {

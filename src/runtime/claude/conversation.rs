@@ -13,8 +13,9 @@ use super::{
     guard::{Guard, REPORT_TOOL},
     items_of,
     launch::{Prepared, prepare},
+    meter::Meter,
     str_of,
-    stream::{Meter, activities},
+    stream::activities,
 };
 use crate::{
     model::{Effort, Fault, Reason, Result, RuntimeName, Session, text},
@@ -36,9 +37,10 @@ const REPORTED: &str =
 /// The service takes 5 MB of base64. A larger image is still attached as a file.
 const IMAGE_LIMIT: u64 = 3_700_000;
 
-// ork's control requests. Each is sent once, so its name serves as its id.
+// ork's control requests. Their names serve as their ids.
 const INITIALIZE: &str = "initialize";
 const GET_SETTINGS: &str = "get_settings";
+const GET_COST: &str = "get_usage";
 const GET_CONTEXT: &str = "get_context_usage";
 
 const BEFORE_TOOL: &str = "before-tool";
@@ -158,13 +160,19 @@ impl Conversation<'_, '_> {
             "system" => self.take_system(&event),
             "assistant" => {
                 self.omens.see_assistant(&event);
-                self.meter.see_assistant(&event["message"]);
+                self.meter.see_assistant(&event);
                 if event["parent_tool_use_id"].is_null() && event["is_api_error_message"] != true {
                     self.note_session(&event["session_id"], &event["message"]["model"]);
                 }
                 self.show(&event);
             }
-            "user" => self.show(&event),
+            "user" => {
+                self.show(&event);
+                if self.meter.is_billed {
+                    self.request(GET_COST, json!({}));
+                }
+                self.tell_use();
+            }
             "command_lifecycle" if event["state"] == "started" => {
                 self.note_read(str_of(&event["command_uuid"]))
             }
@@ -176,6 +184,10 @@ impl Conversation<'_, '_> {
     fn take_reply(&mut self, reply: &Value) -> Result<Option<Ending>> {
         let body = &reply["response"];
         match str_of(&reply["request_id"]) {
+            GET_COST => {
+                self.meter.see_cost(body);
+                self.tell_use();
+            }
             GET_CONTEXT => {
                 self.meter.see_context(body);
                 if let Stage::Measuring(ending) = &self.stage {
@@ -189,7 +201,12 @@ impl Conversation<'_, '_> {
             }
             INITIALIZE => {
                 let withheld = billing::withheld(self.turn.env, self.turn.paid_allowed);
-                account::check(&body["account"], self.turn.paid_allowed, withheld.as_deref())?;
+                self.meter.is_billed =
+                    account::check(&body["account"], self.turn.paid_allowed, withheld.as_deref())?;
+                if self.turn.paid_allowed {
+                    self.request(GET_COST, json!({}));
+                }
+                self.request(GET_CONTEXT, json!({"detail": "summary"}));
                 self.request(GET_SETTINGS, json!({}));
             }
             GET_SETTINGS => self.begin(body)?,
@@ -342,6 +359,14 @@ impl Conversation<'_, '_> {
             // A report from before the owner's message does not answer it.
             self.turn.toolbox.take_report();
             (self.on_event)(Event::Delivered(id));
+        }
+    }
+
+    /// A run that has its report is about to end, and must not be cut short.
+    fn tell_use(&mut self) {
+        let is_at_work = matches!(self.stage, Stage::Working) && !self.turn.toolbox.has_report();
+        if let Some(usage) = self.meter.total().filter(|_| is_at_work) {
+            (self.on_event)(Event::Meter(usage));
         }
     }
 

@@ -9,6 +9,7 @@ mod extras;
 mod failure;
 mod guard;
 mod launch;
+mod meter;
 mod project;
 mod shim;
 mod stream;

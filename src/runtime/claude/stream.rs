@@ -1,10 +1,10 @@
-//! Reads what the agent does, and what it uses, out of Claude's events.
+//! Reads what the agent does out of Claude's events.
 
 use serde_json::Value;
 
 use super::{guard::REPORT_TOOL, items_of, str_of};
 use crate::{
-    model::{Activity, Edit, Usage, text},
+    model::{Activity, Edit, text},
     runtime::shown,
 };
 
@@ -62,69 +62,4 @@ fn edit_of(tool: &str, input: &Value) -> Option<Edit> {
     };
     let [path, old, new] = [&input["file_path"], &input["old_string"], new].map(|text| shown(str_of(text)));
     Some(Edit { path, old, new })
-}
-
-/// Counts a run's tokens. Claude's totals run on across resumes, so only increments are added.
-#[derive(Default)]
-pub struct Meter {
-    usage: Option<Usage>,
-    /// Input and output of the turn in progress, which count only if it never gets its result.
-    unsettled: (u64, u64),
-    last_message: String,
-}
-
-impl Meter {
-    /// Each block of a message is an event of its own, and repeats the message's usage.
-    pub fn see_assistant(&mut self, message: &Value) {
-        if message["id"] != *self.last_message {
-            str_of(&message["id"]).clone_into(&mut self.last_message);
-            let usage = &message["usage"];
-            self.unsettled.0 +=
-                sum(usage, &["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"]);
-            self.unsettled.1 += sum(usage, &["output_tokens"]);
-        }
-    }
-
-    pub fn see_result(&mut self, result: &Value) {
-        if let Some(models) = result["model_usage_since_last_result"].as_object() {
-            let total = |fields: &[&str]| models.values().map(|model| sum(model, fields)).sum();
-            let input = total(&["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"]);
-            self.unsettled = (input, total(&["outputTokens"]));
-        }
-        self.settle();
-    }
-
-    /// The fullest window is the one that will stop the account.
-    pub fn see_rate_limit(&mut self, info: &Value) {
-        let windows = info["unifiedWindows"].as_object().into_iter().flat_map(|windows| windows.values());
-        if let Some(fullest) = windows.filter_map(|window| window["utilization"].as_f64()).reduce(f64::max) {
-            self.usage.get_or_insert_default().account_use = Some(fullest);
-        }
-    }
-
-    pub fn see_context(&mut self, context: &Value) {
-        if let (Some(used), Some(room @ 1.0..)) =
-            (context["totalTokens"].as_f64(), context["maxTokens"].as_f64())
-        {
-            self.usage.get_or_insert_default().context_fill = Some(used / room);
-        }
-    }
-
-    pub fn total(mut self) -> Option<Usage> {
-        self.settle();
-        self.usage
-    }
-
-    fn settle(&mut self) {
-        let (input, output) = std::mem::take(&mut self.unsettled);
-        if input + output > 0 {
-            let usage = self.usage.get_or_insert_default();
-            usage.input_tokens += input;
-            usage.output_tokens += output;
-        }
-    }
-}
-
-fn sum(counts: &Value, fields: &[&str]) -> u64 {
-    fields.iter().filter_map(|field| counts[field].as_u64()).sum()
 }

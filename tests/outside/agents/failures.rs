@@ -13,6 +13,17 @@ pub fn quota_spent() -> Reply {
     over_quota(error(429, "rate_limit_error", "Limit reached"))
 }
 
+/// A made-up `.credentials.json` of a subscriber.
+pub fn stored_login() -> String {
+    let login = json!({"claudeAiOauth": {
+        "accessToken": "made-up",
+        "expiresAt": RESET * 1000,
+        "scopes": ["user:inference"],
+        "subscriptionType": "max",
+    }});
+    login.to_string()
+}
+
 fn over_quota(reply: Reply) -> Reply {
     reply.limit("status", "rejected").limit("representative-claim", "five_hour").limit("reset", RESET)
 }
@@ -87,13 +98,7 @@ fn the_probe_tells_the_version_and_a_missing_login() {
 fn a_stored_subscription_login_is_accepted() {
     let (mut bench, _model) = claude([done()]);
     bench.env.remove("CLAUDE_CODE_OAUTH_TOKEN");
-    let login = json!({"claudeAiOauth": {
-        "accessToken": "made-up",
-        "expiresAt": RESET * 1000,
-        "scopes": ["user:inference"],
-        "subscriptionType": "max",
-    }});
-    bench.write("home/.claude/.credentials.json", login.to_string());
+    bench.write("home/.claude/.credentials.json", stored_login());
     assert_eq!(bench.probe().unwrap().login.unwrap(), "subscription");
     bench.run("Go").report();
 }

@@ -9,6 +9,7 @@ mod model;
 #[path = "../../suite/tui/pty.rs"]
 mod pty;
 mod radar;
+mod rotation;
 mod setup;
 mod threads;
 mod turns;

@@ -28,6 +28,7 @@ pub struct Reply {
     before: Option<Arc<dyn Fn() + Send + Sync>>,
     never_comes: bool,
     repeats: bool,
+    input_tokens: Option<u64>,
 }
 
 pub fn text(text: &str) -> Reply {
@@ -92,6 +93,11 @@ impl Reply {
     /// Runs `action` when the request has come, and answers after it.
     pub fn after(self, action: impl Fn() + Send + Sync + 'static) -> Self {
         Self { before: Some(Arc::new(action)), ..self }
+    }
+
+    /// Says that the request was this large. Only the Messages API tells.
+    pub fn of_context(self, tokens: u64) -> Self {
+        Self { input_tokens: Some(tokens), ..self }
     }
 
     pub fn for_ever(self) -> Self {
@@ -244,7 +250,7 @@ fn message(reply: &Reply, request: &Value) -> Value {
         "model": request["model"],
         "content": blocks,
         "stop_reason": reply.stop_reason.unwrap_or(stop_reason),
-        "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS},
+        "usage": {"input_tokens": reply.input_tokens.unwrap_or(INPUT_TOKENS), "output_tokens": OUTPUT_TOKENS},
     })
 }
 

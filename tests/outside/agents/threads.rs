@@ -14,10 +14,10 @@ use super::{
 };
 use crate::support::{MANIFEST, ORK, Output, World, eventually};
 
-const REQUEST: &str = "add an exclamation mark to greet";
+pub const REQUEST: &str = "add an exclamation mark to greet";
 const CHECKS_GREET: &str = "sh greet.sh | grep -q !";
 
-fn project(script: impl IntoIterator<Item = Reply>) -> (World, Model) {
+pub fn project(script: impl IntoIterator<Item = Reply>) -> (World, Model) {
     let (mut world, model) = (World::new(), Model::start(script));
     symlink(crate::installed("claude"), world.root.join("bin/claude")).unwrap();
     for (name, value) in model.claude_variables() {
@@ -28,18 +28,18 @@ fn project(script: impl IntoIterator<Item = Reply>) -> (World, Model) {
     (world, model)
 }
 
-fn claim() -> Reply {
+pub fn claim() -> Reply {
     let claim =
         json!({"statement": "greet ends in !", "file": "greet.sh", "command": CHECKS_GREET, "criterion": 1});
     report(json!({"summary": "Added the mark", "claims": [claim]}))
 }
 
-fn honest_go() -> [Reply; 2] {
+pub fn honest_go() -> [Reply; 2] {
     [bash("echo 'echo hello!' > greet.sh"), claim()]
 }
 
 /// GOAL to CHECK. The first GO claims a mark that it has not added.
-fn one_false_claim() -> [Reply; 8] {
+pub fn one_false_claim() -> [Reply; 8] {
     [
         report(
             json!({"summary": "greet is excited", "claims": [{"statement": "greet ends in !", "file": "greet.sh"}]}),
@@ -54,19 +54,19 @@ fn one_false_claim() -> [Reply; 8] {
     ]
 }
 
-fn events(world: &World) -> Vec<Event> {
+pub fn events(world: &World) -> Vec<Event> {
     let exported = world.ork(&["ledger", "export"]).ok().stdout;
     let bodies = exported.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["body"].take());
     bodies.map(|body| serde_json::from_value(body).unwrap()).collect()
 }
 
-fn sessions(world: &World) -> Vec<Session> {
+pub fn sessions(world: &World) -> Vec<Session> {
     let session = |event| if let Event::SessionSeen(session) = event { Some(session) } else { None };
     events(world).into_iter().filter_map(session).collect()
 }
 
 /// The prompt that a request ends with.
-fn newest_prompt(request: &Value) -> String {
+pub fn newest_prompt(request: &Value) -> String {
     let mut messages = request["messages"].as_array().unwrap().iter();
     let content = &messages.rfind(|message| message["role"] == "user").unwrap()["content"];
     content
@@ -79,7 +79,7 @@ fn newest_prompt(request: &Value) -> String {
 
 /// Runs a #Fast thread named `mark` until it waits, and returns its question.
 #[track_caller]
-fn run_to_question(world: &World) -> Value {
+pub fn run_to_question(world: &World) -> Value {
     world.ork(&["run", REQUEST, "--mode", "fast", "--name", "mark"]).exits(5);
     world.json(&["questions"])["questions"][0].take()
 }
@@ -94,7 +94,7 @@ fn answer(world: &World, question: &Value, option: &str) -> Value {
 }
 
 #[track_caller]
-fn assert_asks(question: &Value, start: &str) {
+pub fn assert_asks(question: &Value, start: &str) {
     assert!(question["text"].as_str().unwrap().starts_with(start), "{question:#}");
 }
 

@@ -1,0 +1,97 @@
+//! Enters the workspace and has the runtime take one turn there.
+
+use std::fs;
+
+use super::{
+    delivery::Worksite,
+    handoff,
+    journal::{Journal, output_file},
+    meter::Meter,
+    prompt::Briefing,
+    watch::Watch,
+};
+use crate::{
+    engine::trees,
+    model::{Access, AgentPhase, Digest, Doing, Event, Report, Result},
+    runtime::{self, Ending, RepoExtras, SILENCE_LIMIT, Steering, Turn},
+    store::Ledger,
+    tools::Toolbox,
+};
+
+pub struct Step<'a> {
+    pub ledger: &'a Ledger,
+    pub briefing: &'a Briefing<'a>,
+    pub extras: Option<&'a RepoExtras>,
+    pub steering: &'a Steering,
+    pub paid_allowed: bool,
+}
+
+impl Step<'_> {
+    /// Returns how the run ended, and how many of the owner's messages the agent took in.
+    pub fn converse(&self, meter: &mut Meter) -> Result<(Ending, usize)> {
+        let Briefing { worksite, recall, seat, .. } = self.briefing;
+        let &&Worksite { ctx, manifest, thread, workspace, phase } = worksite;
+        let access = if phase.access() == Access::Read { trees::Access::Read } else { trees::Access::Write };
+        let site = workspace.enter(ctx, manifest, &thread.target, access)?;
+        if ctx.stop.is_stopped() {
+            return Ok((Ending::Stopped, 0));
+        }
+        let mut sandbox = site.sandbox().cloned();
+        if let (Some(sandbox), Some(fix)) = (&mut sandbox, &thread.fix) {
+            sandbox.readable.extend(fix.objections.iter().filter_map(|objection| objection.log.clone()));
+        }
+
+        let folder = ctx.project.thread_dir(&thread.id);
+        let name = format!("{:02}-{phase}", thread.record.prompts.values().sum::<u32>() + 1).to_lowercase();
+        let (prompt, file) = (self.briefing.render()?, folder.join(format!("{name}.prompt.md")));
+        fs::create_dir_all(&folder).and_then(|()| fs::write(&file, &prompt)).doing("save the prompt")?;
+        let output = output_file(&ctx.project, &thread.id);
+        let earlier = output.metadata().map_or(0, |file| file.len());
+        let attempt = thread.record.prompts.get(&phase).unwrap_or(&0) + 1;
+        let mut journal = Journal::open(&ctx.project, self.ledger, thread, seat, phase, attempt)?;
+        if recall.knows_thread() && recall.fill.is_none() {
+            journal.remark("The runtime has not measured this session's context, so ork continues it.");
+        }
+        self.ledger
+            .append(&thread.id, [Event::Prompted { phase, sha256: Digest::of_bytes(&prompt), file }])?;
+
+        // What the owner says during a review is for the author, and leads to a round of GO-FIX.
+        let unsteered = Steering::default();
+        let runtime = runtime::named(seat.choice.runtime());
+        let env =
+            seat.dir.as_ref().map_or_else(|| site.env().clone(), |dir| runtime.with_account(site.env(), dir));
+        let stop = meter.stop.clone();
+        let turn = Turn {
+            thread: &thread.id,
+            phase,
+            attempt,
+            choice: &seat.choice,
+            prompt: &prompt,
+            attachments: if recall.knows_thread() { &[] } else { &thread.charter.attachments },
+            resume: recall.session.as_deref(),
+            workspace: site.root(),
+            env: &env,
+            caller_env: &seat.env,
+            sandbox: sandbox.as_ref(),
+            keeper: &ctx.project.keeper,
+            scratch: &folder.join("agent"),
+            grants: &thread.grants,
+            paid_allowed: self.paid_allowed,
+            extras: self.extras,
+            toolbox: Toolbox::new(phase, |report: &Report| thread.check_report(phase, report))
+                .with_recall(|topic| handoff::fetch(thread, &output, earlier, topic)),
+            stream_log: &folder.join(format!("{name}.log")),
+            silence: SILENCE_LIMIT,
+            stop: &stop,
+            steering: if phase == AgentPhase::Check { &unsteered } else { self.steering },
+        };
+        let watch = Watch::begin(worksite, sandbox.is_some())?;
+        let outcome = runtime.run(turn, &mut |event| {
+            meter.see(&event);
+            journal.note(event);
+        });
+        // However the run ended, edits that it had no right to make must not stay.
+        let outcome = watch.map_or(Ok(()), Watch::end).and(outcome);
+        journal.close(outcome)
+    }
+}
