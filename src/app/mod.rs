@@ -31,7 +31,7 @@ pub use views::Overview;
 use crate::{
     config::{Settings, UserDirs},
     engine::{Context, Project, pool::Link, trees::Workspace},
-    model::{Fault, Result, Thread, ThreadId},
+    model::{Event, Fault, Result, Thread, ThreadId},
     process::{Env, Stop},
     store::{Ledger, Tx, UserStore},
 };
@@ -137,12 +137,22 @@ impl App {
     }
 
     /// Appends what `decide` makes of the thread as it stands, and resumes it in this caller's environment.
-    fn direct(
+    fn direct(&self, id: &ThreadId, decide: impl FnOnce(&Thread) -> Result<Vec<Event>>) -> Result<Mark> {
+        self.decide(std::slice::from_ref(id), id, decide)
+    }
+
+    /// Like `direct`, for a command that sets nothing going: the thread keeps its environment.
+    fn amend(&self, id: &ThreadId, decide: impl FnOnce(&Thread) -> Result<Vec<Event>>) -> Result<Mark> {
+        self.decide(&[], id, decide)
+    }
+
+    fn decide(
         &self,
+        resumed: &[ThreadId],
         id: &ThreadId,
-        decide: impl FnOnce(&Thread) -> Result<Vec<crate::model::Event>>,
+        decide: impl FnOnce(&Thread) -> Result<Vec<Event>>,
     ) -> Result<Mark> {
-        let submitted = self.submit(std::slice::from_ref(id), |tx| {
+        let submitted = self.submit(resumed, |tx| {
             let events = decide(&*tx.thread(id)?)?;
             events.into_iter().try_for_each(|event| tx.append(id, event))
         });

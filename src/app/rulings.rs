@@ -51,7 +51,7 @@ impl App {
         }
         let mut claim =
             Claim { id: 0, statement, file, command, negative, invariant, criterion, frozen: true };
-        self.direct(id, |thread| {
+        self.amend(id, |thread| {
             thread.require_open()?;
             let criteria = thread.goal.as_ref().map_or(0, |goal| goal.criteria.len());
             if let Some(number) = criterion.filter(|number| !(1..=criteria).contains(number)) {
@@ -76,7 +76,7 @@ impl App {
     /// Records a person's new commits, which void whatever was asked about the earlier ones.
     pub(super) fn notice_commits(&self, id: &ThreadId) -> Result<()> {
         if self.seen_commits(&*self.thread(id)?)?.is_some() {
-            self.direct(id, |thread| Ok(self.seen_commits(thread)?.into_iter().collect()))?;
+            self.amend(id, |thread| Ok(self.seen_commits(thread)?.into_iter().collect()))?;
         }
         Ok(())
     }

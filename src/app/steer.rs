@@ -35,7 +35,7 @@ impl App {
     }
 
     pub fn pause(&self, id: &ThreadId) -> Result<Mark> {
-        self.direct(id, |thread| match thread.drive {
+        self.amend(id, |thread| match thread.drive {
             Drive::Dropped | Drive::Done => thread.require_open().map(|()| Vec::new()),
             _ => Ok(vec![Event::Paused]),
         })

@@ -64,3 +64,23 @@ fn a_ledger_of_a_newer_ork_is_refused() {
     database.execute_batch("PRAGMA user_version = 99").unwrap();
     assert!(world.ork(&["thread", "list"]).exits(1).stderr.contains("a newer ork"));
 }
+
+#[test]
+fn a_ledger_of_version_1_opens_whole() {
+    let world = World::new();
+    world.write(world.home.join(".config/ork/key"), "0".repeat(64));
+    std::fs::create_dir(world.state()).unwrap();
+    let database = Connection::open(world.state().join("ledger.db")).unwrap();
+    database.execute_batch(include_str!("ledgers/version-1.sql")).unwrap();
+    let states = || {
+        let threads = world.ork(&["thread", "list", "--all", "--json"]).ok().json()["threads"].take();
+        let state = |thread: &Value| format!("{} {} {}", thread["name"], thread["state"], thread["index"]);
+        threads.as_array().unwrap().iter().map(state).collect::<Vec<_>>()
+    };
+    let expected =
+        [r#""waits-approval" "waiting" null"#, r#""ships" "done" 4.5"#, r#""is-dropped" "dropped" null"#];
+    assert_eq!(states(), expected);
+    // This reads every event, and folds the threads anew.
+    assert_eq!(world.ork(&["ledger", "verify", "--json"]).ok().json()["rulings"], 4);
+    assert_eq!(states(), expected);
+}
