@@ -75,7 +75,11 @@ impl App {
         let roots = UserStore::open(&dirs.state)?.projects()?;
         let still_there =
             |root: &PathBuf| Project::open(root, env, exe).is_ok_and(|project| project.state.exists());
-        roots.into_iter().filter(still_there).map(|root| Self::open(&root, env, exe)).collect()
+        let open = |root: PathBuf| {
+            let named = |fault: Fault| Fault { message: format!("{}: {fault}", root.display()), ..fault };
+            Self::open(&root, env, exe).map_err(named)
+        };
+        roots.into_iter().filter(still_there).map(open).collect()
     }
 
     pub fn env(&self) -> &Env {
