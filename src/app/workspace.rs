@@ -8,7 +8,9 @@ use super::{App, Follow, Scope};
 pub use crate::engine::trees::{Listed, Use};
 use crate::{
     engine::{
-        pool, ship,
+        pool,
+        seats::Seat,
+        ship,
         trees::{self, Access, Site, Workspace},
     },
     model::*,
@@ -93,14 +95,19 @@ impl App {
         let site = workspace.enter(&self.ctx, &self.ctx.manifest(&thread)?, &thread.target, Access::Owner);
         let env = site.as_ref().map_or(self.env(), Site::env);
         let session = thread.session.as_ref().filter(|_| !shell);
-        let session = session.and_then(|session| Some((session.runtime, session.id.as_deref()?)));
+        let session = session.and_then(|session| Some((session, session.id.as_deref()?)));
         let program = match session {
-            Some((name, session)) => runtime::named(name).take_over(
-                session,
-                workspace.root(),
-                env,
-                self.settings().billing.paid,
-            )?,
+            Some((session, key)) => {
+                let choice = RuntimeChoice { name: Some(session.runtime), ..RuntimeChoice::default() };
+                let seat =
+                    Seat::all_of(&choice, self.settings(), env).into_iter().find(|seat| seat.holds(session));
+                let seat = seat.ok_or_else(|| {
+                    Fault::config("the account that holds the session is no longer in your settings")
+                        .next(format!("open a shell instead: ork thread attach {id} --shell"))
+                })?;
+                let paid = self.settings().billing.paid;
+                runtime::named(session.runtime).take_over(key, workspace.root(), &seat.env, paid)?
+            }
             None => {
                 let own = self.env().get_os("SHELL").filter(|shell| !shell.is_empty());
                 TakeOver { words: vec![own.unwrap_or("/bin/sh".as_ref()).to_owned()], env: env.clone() }

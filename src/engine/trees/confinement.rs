@@ -11,6 +11,7 @@ use super::{
     site::User,
 };
 use crate::{
+    config::Account,
     engine::Context,
     model::{Fault, Result},
     process::{Sandbox, real_path, sandbox_support},
@@ -72,6 +73,10 @@ fn credentials(ctx: &Context) -> Vec<PathBuf> {
     paths.extend(CONFIG_CREDENTIALS.map(|path| dirs.config.with_file_name(path)));
     paths.extend(MOVED_CREDENTIALS.iter().filter_map(|(name, file)| Some(ctx.env.path(name)?.join(file))));
     paths.extend(["credentials.toml", "credentials"].map(|file| caches::owners_cargo_home(ctx).join(file)));
+    let logins = |account: &Account| {
+        [".credentials.json", ".claude.json", "auth.json"].map(|file| account.dir.join(file))
+    };
+    paths.extend(ctx.settings.accounts.iter().flat_map(logins));
     let npmrc = caches::owners_npmrc(ctx);
     let has_token = fs::read_to_string(&npmrc).is_ok_and(|text| text.lines().any(caches::is_npm_secret));
     paths.extend(has_token.then_some(npmrc));

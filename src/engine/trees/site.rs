@@ -112,7 +112,7 @@ impl Site {
 
 /// Short, because programs put sockets there and a socket's path holds about 100 bytes.
 fn choose_tmp(ctx: &Context, record: &Record) -> Result<PathBuf> {
-    const LONGEST_PARENT: usize = 16;
+    const LONGEST_PARENT: usize = 19;
     let callers = ctx.env.path("TMPDIR");
     let short = callers.filter(|path| path.as_os_str().len() <= LONGEST_PARENT);
     let name = format!("ork-{}", rustix::process::geteuid().as_raw());

@@ -13,6 +13,8 @@ fn git_reads_work_and_nothing_outside_the_tree_can_be_changed() {
     yard.env.set("GITHUB_TOKEN", "made-up").set("ANTHROPIC_API_KEY", "made-up");
     yard.sh("mkdir -p ~/.ssh ~/.cargo/registry ~/.local/state/ork .git/ork
              touch ~/.ssh/id ~/.config/ork/key ~/.local/state/ork/user .git/ork/ledger");
+    yard.sh("mkdir ~/second; touch ~/second/auth.json");
+    yard.settings("accounts: [{id: second, runtime: codex, dir: ~/second}]");
     let (own, other) = (yard.workspace("own"), yard.workspace("other"));
     let neighbour = yard.enter(&other, Access::Write);
     run(&neighbour, "touch \"$TMPDIR/private\"");
@@ -25,6 +27,7 @@ fn git_reads_work_and_nothing_outside_the_tree_can_be_changed() {
         "cat ~/.local/state/ork/user",
         "cat ~/repo/.git/ork/ledger",
         "cat ~/.ssh/id",
+        "cat ~/second/auth.json",
         "cat \"$OTHER_TMP/private\"",
         "test \"$GITHUB_TOKEN\"",
         "echo >>~/repo/.git/ork/ledger",
