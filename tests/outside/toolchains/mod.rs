@@ -2,6 +2,8 @@
 
 mod postgres;
 mod reuse;
+#[path = "../../suite/verification/runners.rs"]
+mod runners;
 mod verdicts;
 #[allow(dead_code)]
 #[path = "../../suite/trees/yard.rs"]
