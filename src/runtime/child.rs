@@ -51,6 +51,7 @@ pub struct Child {
     stdin: Option<Sender<String>>,
     arrivals: Receiver<Arrival>,
     kept: Kept,
+    arrive: SyncSender<Arrival>,
     open_streams: u8,
     stop: Stop,
     _on_stop: OnStop,
@@ -78,12 +79,14 @@ impl Child {
         // An agent that does not read its input must block neither its output nor the watchdog.
         thread::spawn(move || to_write.iter().try_for_each(|text| pipe.write_all(text.as_bytes())));
         // A full queue wakes the reader anyway.
-        let wake = move || drop(arrive.try_send(Arrival::Wake));
+        let nudge = arrive.clone();
+        let wake = move || drop(nudge.try_send(Arrival::Wake));
         turn.steering.on_message(wake.clone());
         Ok(Self {
             stdin: Some(stdin),
             arrivals,
             kept,
+            arrive,
             open_streams: 2,
             stop: turn.stop.clone(),
             _on_stop: turn.stop.on_stop(wake),
@@ -102,6 +105,12 @@ impl Child {
         if let Some(stdin) = &self.stdin {
             let _ = stdin.send(text);
         }
+    }
+
+    /// Makes `next` return [`Input::Steered`], for input that comes by another way. It may block.
+    pub fn waker(&self) -> impl Fn() + Send + use<> {
+        let arrive = self.arrive.clone();
+        move || drop(arrive.send(Arrival::Wake))
     }
 
     pub fn close_stdin(&mut self) {

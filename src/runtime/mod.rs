@@ -3,6 +3,7 @@
 //! A run blocks until the agent reports, needs the owner, fails or is stopped. It never leaves a process
 //! behind: a thread that waits is resumed later, by its session's id.
 
+mod acp;
 mod billing;
 mod caller;
 mod child;
@@ -65,7 +66,7 @@ pub fn named(name: RuntimeName) -> &'static dyn Runtime {
 
         RuntimeName::Command => &command::Command,
 
-        RuntimeName::Acp => &command::Command,
+        RuntimeName::Acp => &acp::Acp,
     }
 }
 

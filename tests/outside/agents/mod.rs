@@ -1,11 +1,13 @@
 //! The real agent programs, on a scripted model. They get a throw-away home and a made-up token.
 
+mod acp;
 #[path = "../../suite/runtime/bench.rs"]
 mod bench;
 mod codex;
 mod failures;
 mod guards;
 mod model;
+mod opencode;
 #[path = "../../suite/tui/pty.rs"]
 mod pty;
 mod radar;

@@ -1,5 +1,7 @@
 //! A model on loopback that answers from a script, as Anthropic's Messages API or OpenAI's Responses API.
 
+#[path = "model_chat.rs"]
+mod chat;
 #[path = "model_responses.rs"]
 mod responses;
 
@@ -196,7 +198,8 @@ fn serve(mut request: Request, state: &Mutex<State>) {
     let reply = match request.url().split('?').next() {
         // Side requests, such as the one for a session's title, offer no tools.
         Some("/v1/messages") if body["tools"].get(0).is_none() => text("ok"),
-        Some("/v1/messages" | "/v1/responses") => {
+        Some(chat::PATH) if chat::is_aside(&body) => text("ok"),
+        Some("/v1/messages" | "/v1/responses" | chat::PATH) => {
             let mut state = state.lock().unwrap();
             state.saw_api_key |= request.headers().iter().any(|header| header.field.equiv("x-api-key"));
             state.requests.push(body.clone());
@@ -220,6 +223,7 @@ fn serve(mut request: Request, state: &Mutex<State>) {
         None if request.url().ends_with("/responses") => {
             (200, "text/event-stream", responses::stream(&reply))
         }
+        None if request.url() == chat::PATH => (200, "text/event-stream", chat::stream(&reply)),
         None if body["stream"] == true => (200, "text/event-stream", streamed(message(&reply, &body))),
         None => (200, "application/json", message(&reply, &body).to_string()),
     };
