@@ -205,7 +205,10 @@ impl Conversation<'_, '_> {
                     .total(&self.quota)
                     .into_iter()
                     .for_each(|usage| (self.on_event)(Event::Meter(usage)));
-                self.executor.check_alive()?;
+                // A stop ends the executor too.
+                self.executor
+                    .check_alive()
+                    .or_else(|fault| if self.turn.stop.is_stopped() { Ok(()) } else { Err(fault) })?;
             }
             "account/rateLimits/updated" => {
                 self.quota.see(&params["rateLimits"], self.has_answer, self.turn.paid_allowed)?;

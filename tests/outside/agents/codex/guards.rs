@@ -84,10 +84,15 @@ fn a_trusted_repositorys_servers_stay_off_and_the_users_settings_stay_as_they_we
         let (mut bench, model) = codex([done().for_ever()]);
         let mark = plant_server(&bench, is_trusted);
         bench.write("work space/AGENTS.md", "Always use tabs");
+        bench.write(
+            "work space/.agents/skills/tidy/SKILL.md",
+            "---\nname: tidy-up\ndescription: Tidies\n---\n",
+        );
         let before = fs::read(bench.root.join(CONFIG)).unwrap();
         bench.resume = bench.run("Go").session().id.clone();
         bench.run("Go on").report();
         assert!(!mark.exists() && model.last_heard().contains("Always use tabs"));
+        assert!(model.last_heard().contains("tidy-up"));
         assert_eq!(fs::read(bench.root.join(CONFIG)).unwrap(), before);
     }
 }
@@ -101,7 +106,12 @@ fn a_session_that_the_owner_took_over_comes_back_as_confined_as_it_was() {
     let by_hand = runtime::named(RuntimeName::Codex).take_over(&id, &bench.workspace, &env, false).unwrap();
     let words: Vec<&str> = by_hand.words.iter().map(|word| word.to_str().unwrap()).collect();
     let mut terminal = Pty::spawn(&words, &bench.workspace, &by_hand.env);
-    terminal.wait_for("Open restricted").send("\r").wait_for("The first prompt");
+    terminal.wait_for("Open restricted");
+    // Codex discards the keys that come just after it has drawn this question.
+    eventually("the session is open", || {
+        std::thread::sleep(Duration::from_millis(200));
+        terminal.send("\r").screen().contains("The first prompt")
+    });
     // Fast typing would count as a paste, which takes the Enter behind it as a new line.
     terminal
         .send("\x1b[200~Typed by hand\x1b[201~")

@@ -102,6 +102,32 @@ fn a_question_through_codexs_own_tool_goes_to_the_owner() {
     );
 }
 
+#[test]
+fn so_does_a_question_that_blocks() {
+    let options = json!([{"label": "SQLite", "description": "One file"}, {"label": "Postgres", "description": "A server"}]);
+    let question = json!({"id": "store", "header": "Store", "question": "Which store?", "options": options});
+    let (bench, model) = codex([tool("request_user_input", json!({"questions": [question]}))]);
+    edit_config(&bench, |config| {
+        config.replace("features = {", "features = { default_mode_request_user_input = true,")
+    });
+    assert_eq!(bench.run("Go").report().questions[0].options[1].consequence, "A server");
+    assert_eq!(model.requests().len(), 1);
+}
+
+#[test]
+fn the_session_names_the_model_that_really_answered() {
+    let (bench, _model) = codex([done().header("openai-model", "gpt-5.5")]);
+    assert_eq!(bench.run("Go").session().model.as_deref(), Some("gpt-5.5"));
+}
+
+#[test]
+fn a_command_that_the_users_rule_forbids_does_not_run() {
+    let (bench, _model) = codex([bash("touch one"), done()]);
+    bench.write("home/.codex/rules/default.rules", r#"prefix_rule(pattern=["touch"], decision="forbidden")"#);
+    bench.run("Go").report();
+    assert!(!bench.workspace.join("one").exists());
+}
+
 #[track_caller]
 fn asked(ran: &Ran) -> PermissionRequest {
     let Ok(Ending::Permission(request)) = &ran.outcome else {
@@ -142,7 +168,8 @@ fn a_tool_of_the_users_own_server_asks_the_owner() {
     let (mut bench, model) = codex([drop_table()]);
     let server = bench.write_script(
         "bin/db",
-        r#"while read -r line; do
+        r#"pwd > "$HOME/server-folder"
+while read -r line; do
     id=$(echo "$line" | sed -n 's/^{[^{]*"id":\([^,]*\),.*/\1/p')
     case $line in
         *'"initialize"'*) body='"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"db","version":"1"}}' ;;
@@ -163,6 +190,7 @@ done"#,
         (ran.session().id.clone(), vec![Grant { request, scope: GrantScope::Once }]);
     model.then([drop_table(), done()]);
     assert_eq!(bench.run("Allowed").results()[0], (true, "dropped"));
+    assert_eq!(fs::read_to_string(bench.root.join("home/server-folder")).unwrap(), "/\n");
 }
 
 #[test]
