@@ -4,6 +4,7 @@ mod acp;
 #[path = "../../suite/runtime/bench.rs"]
 mod bench;
 mod codex;
+mod conformance;
 mod failures;
 mod guards;
 mod model;
