@@ -152,7 +152,13 @@ impl Ui {
 
     fn quit(&mut self) {
         let comments: usize = self.home.comments.values().map(|comments| comments.len()).sum();
-        let unsent = [(comments, "comment"), (self.inbox.unsent.len(), "answer")];
+        let is_prose = |purpose: &Purpose| matches!(purpose, Purpose::Start | Purpose::Say(_));
+        let drafts = self
+            .drafts
+            .iter()
+            .filter(|(purpose, draft)| is_prose(purpose) && !draft.trim().is_empty())
+            .count();
+        let unsent = [(comments, "comment"), (self.inbox.unsent.len(), "answer"), (drafts, "draft")];
         let unsent: Vec<_> =
             unsent.iter().filter(|kind| kind.0 > 0).map(|kind| count(kind.0, kind.1)).collect();
         if unsent.is_empty() {
