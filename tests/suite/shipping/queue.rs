@@ -78,6 +78,27 @@ fn a_thread_that_breaks_a_batch_mates_claim_does_not_land_with_it_or_after_it() 
 }
 
 #[test]
+fn a_thread_that_breaks_the_claim_of_an_earlier_batch_does_not_land() {
+    let shop = Shop::new("");
+    let (one, two) = (shop.thread("one", ""), shop.thread("two", "touch poison"));
+    shop.ork(&[
+        "claims",
+        "add",
+        &one.id,
+        "a",
+        "--claim",
+        "no poison",
+        "--verify",
+        "test ! -e poison",
+        "--invariant",
+    ])
+    .succeeded();
+    shop.ship(&[&one]).succeeded();
+    shop.ship(&[&two]).refused("human.pending");
+    assert_eq!(shop.landed(), ["one"]);
+}
+
+#[test]
 fn a_check_for_shipping_runs_on_the_merged_result_in_every_mode() {
     for mode in ["push", "branch", "local"] {
         let shop = Shop::new(&format!("ship: {mode}\nverify: {{e2e: {{run: 'test ! -e bad', at: ship}}}}"));
