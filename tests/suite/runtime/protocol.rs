@@ -10,6 +10,7 @@ use super::bench::Bench;
 const HANDSHAKE: &str = r#"
 reply() { echo "{\"type\":\"control_response\",\"response\":{\"request_id\":\"$1\",\"response\":$2}}"; }
 read -r _; reply initialize '{"account":{"subscriptionType":"Max"}}'
+read -r _; reply get_context_usage "{}"
 read -r _; reply get_settings "{\"effective\":{\"env\":{\"CLAUDE_CODE_SHELL_PREFIX\":\"$CLAUDE_CODE_SHELL_PREFIX\"}}}"
 read -r prompt || exit
 echo "$prompt" > prompt
