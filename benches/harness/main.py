@@ -57,8 +57,8 @@ def measure(names: list[str], ork: Path, clock: Clock) -> int:
                 except Failure as failure:
                     report.note(f"case {name} has no result: {failure}")
                     failed = True
-                clock.release()
         finally:
+            clock.release()
             bench.cleanup.close()
     print(report.machine(), report.table(rows), sep="\n\n")
     return int(failed)

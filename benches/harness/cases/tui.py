@@ -17,7 +17,7 @@ from ..terminal import Terminal
 from ..timing import percentile
 from ..world import Bench, Failure, Word, World, require, wait_until
 
-# ccmanager shows only the first page of its list.
+# workmux has room for only the first part of its list.
 NAMES_ON_SCREEN = 8
 SETTLING_SECONDS = 3
 IDLE_SECONDS = 10
