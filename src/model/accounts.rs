@@ -28,7 +28,9 @@ impl AccountState {
         }
         // A run that was under way may end well after another has found the quota spent, so success clears nothing.
         if let Some(fault) = fault.filter(|fault| takes_account_out(fault)) {
-            let until = fault.until.filter(|until| *until > now);
+            // A service may go on refusing just past the reset that it names.
+            let until =
+                fault.until.map(|until| if until > now { until } else { now + TimeDelta::minutes(1) });
             self.resets_at = until.or(self.resets_at.filter(|_| fault.reason == Reason::RuntimeAuthMissing));
             self.out = Some(Fault { until, detail: None, ..fault.clone() });
         }
@@ -91,6 +93,17 @@ mod tests {
         state.learn(Some(&Usage::default()), None, at(1));
         assert_eq!(state.bar(0.0, at(299)).unwrap().until, Some(at(300)));
         assert_eq!(state.bar(0.0, at(300)), None);
+    }
+
+    #[test]
+    fn a_reset_that_has_just_passed_is_tried_again_soon() {
+        let mut state = AccountState::default();
+        state.learn(
+            None,
+            Some(&Fault::new(Reason::RuntimeQuotaExhausted, "spent").until(Some(at(5)))),
+            at(5),
+        );
+        assert_eq!(state.bar(0.0, at(5)).unwrap().until, Some(at(6)));
     }
 
     #[test]

@@ -88,6 +88,11 @@ impl Reply {
         self.header(&format!("anthropic-ratelimit-unified-{name}"), value)
     }
 
+    /// An error is otherwise served for ever.
+    pub fn once(self) -> Self {
+        Self { repeats: false, ..self }
+    }
+
     pub fn stop_reason(self, reason: &'static str) -> Self {
         Self { stop_reason: Some(reason), ..self }
     }

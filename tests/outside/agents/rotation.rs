@@ -1,6 +1,6 @@
 //! Threads that outlast an account, a session's context, or a budget.
 
-use ork::model::{Event, Reason};
+use ork::model::{Event, Reason, Time};
 use serde_json::json;
 
 use super::{
@@ -8,7 +8,7 @@ use super::{
     model::*,
     threads::*,
 };
-use crate::support::{MANIFEST, World};
+use crate::support::{MANIFEST, World, eventually};
 
 /// Gives the user Claude accounts in place of the usual login, each with a model of its own.
 fn accounts<const N: usize>(world: &mut World, scripts: [(&str, Vec<Reply>); N]) -> [Model; N] {
@@ -64,6 +64,48 @@ fn a_spent_account_hands_its_work_to_the_next_and_no_other_thread_tries_it() {
     assert_eq!(one.requests().len(), 2);
     let held_by: Vec<_> = sessions(&world).into_iter().map(|session| session.account.unwrap()).collect();
     assert_eq!(held_by, ["one", "two", "two"]);
+}
+
+#[test]
+fn with_every_account_spent_it_waits_for_the_earliest_reset_across_a_restart() {
+    let (mut world, _) = project([]);
+    let soon = chrono::Utc::now().timestamp() + 40;
+    let spent_briefly = error(429, "rate_limit_error", "Spent")
+        .limit("status", "rejected")
+        .limit("representative-claim", "five_hour")
+        .limit("reset", soon)
+        .once();
+    let second = [spent_briefly].into_iter().chain(honest_go()).collect();
+    let [one, _two] = accounts(&mut world, [("one", vec![quota_spent()]), ("two", second)]);
+    world.ork(&["run", REQUEST, "--mode", "fast", "--name", "mark", "--detach"]).ok();
+    let hold = || world.json(&["thread", "show", "mark"])["thread"]["hold"]["until"]["time"].take();
+    eventually("it is held", || hold().is_string());
+    assert_eq!(hold().as_str().unwrap().parse::<Time>().unwrap().timestamp(), soon);
+    let listed = world.json(&["accounts", "list"])["accounts"].take();
+    assert_eq!([&listed[0]["state"], &listed[1]["state"]], ["spent", "spent"]);
+
+    world.kill_pool();
+    assert!(world.ork(&["thread", "wait", "mark"]).exits(5).stderr.contains("Ship 1 file"));
+    assert_eq!(one.requests().len(), 1);
+}
+
+#[test]
+fn no_new_thread_starts_on_an_account_that_is_into_its_reserve() {
+    let (mut world, _) = project([]);
+    let reset = chrono::Utc::now().timestamp() + 3600;
+    let nearly_spent = |reply: Reply| {
+        reply.limit("status", "allowed").limit("5h-utilization", 0.85).limit("5h-reset", reset)
+    };
+    let first = honest_go().into_iter().map(nearly_spent).collect();
+    let _models = accounts(&mut world, [("one", first), ("two", honest_go().into_iter().collect())]);
+    let settings = world.home.join(".config/ork/settings.yaml");
+    world.write(&settings, std::fs::read_to_string(&settings).unwrap() + "\nreserve: 20%\n");
+    for _ in 0..2 {
+        world.ork(&["run", REQUEST, "--mode", "fast"]).exits(5);
+    }
+    let held_by: Vec<_> = sessions(&world).into_iter().map(|session| session.account.unwrap()).collect();
+    assert_eq!(held_by, ["one", "two"]);
+    assert!(world.ork(&["accounts", "list"]).ok().stdout.contains("85% used"));
 }
 
 #[test]
