@@ -124,9 +124,7 @@ fn a_shell_opens_in_the_workspace_and_ctrl_c_in_it_spares_ork() {
     world.env.set("SHELL", "/bin/sh");
     world.ork(&["thread", "new", "by hand"]).ok();
     let mut tui = open(&world);
-    tui.wait_for("not started")
-        .send("!")
-        .wait_until("the shell", |seen| !seen.parser.screen().alternate_screen());
+    tui.wait_for("not started").send("!").wait_for("Opening a shell");
     tui.send("git branch --show-current\r").wait_for("ork/by-hand").send("exit\r").wait_for("Threads");
     tui.send(":ork thread wait --help\r\r").wait_for("Press Enter").send("\x03").wait_for("^C").send(ENTER);
     tui.wait_for("Threads").send("?").wait_for("Keys that work here");
