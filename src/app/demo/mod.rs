@@ -78,9 +78,11 @@ impl Demo {
 
     /// Stops every thread, so that nothing writes to the folder while it is removed.
     pub fn end(self) -> Result<()> {
-        let open = self.app.threads(super::Scope::Live)?.into_iter().filter(|thread| !thread.is_finished());
-        let ids: Vec<_> = open.map(|thread| thread.id).collect();
-        ids.iter().try_for_each(|id| self.app.pause(id).map(drop))?;
+        let live = self.app.threads(super::Scope::Live)?;
+        let mut open = live.iter().filter(|thread| !thread.is_finished());
+        open.try_for_each(|thread| self.app.pause(&thread.id).map(drop))?;
+        // A thread that is done may still be giving up its workspace.
+        let ids: Vec<_> = live.into_iter().map(|thread| thread.id).collect();
         let follow = super::Follow {
             threads: &ids,
             mark: self.app.mark()?,
