@@ -20,7 +20,8 @@ fn doing(work: &Work) -> String {
         Work::Agent { phase, .. } => format!("the agent is on {phase}"),
         Work::Verify { .. } => "verifying on a clean checkout".into(),
         Work::Land { .. } => "verifying the merge, then landing".into(),
-        Work::Release => "releasing the workspace".into(),
+        _ if *work == Work::Release => "releasing the workspace".into(),
+        _ => "running".into(),
     }
 }
 
