@@ -5,7 +5,7 @@
 
 mod acp;
 mod billing;
-mod caller;
+pub mod caller;
 mod child;
 mod claude;
 mod codex;
