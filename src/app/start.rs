@@ -28,6 +28,8 @@ pub struct NewThread {
     /// An existing branch to work on.
     pub branch: Option<String>,
     pub with_changes: bool,
+    /// It works in the owner's own checkout.
+    pub shared: bool,
     pub attachments: Vec<PathBuf>,
     pub after: Vec<ThreadId>,
     /// The shipped thread that this one follows up, in the same session.
@@ -128,6 +130,7 @@ impl App {
                 parent: new.parent,
                 session,
                 after: new.after,
+                shared: new.shared,
             };
             tx.append(&id, Event::Opened(Box::new(charter)))?;
             new.run

@@ -103,6 +103,7 @@ impl App {
             from: on_its_branch.then(|| parent.head.to_string()),
             after: vec![id.clone()],
             parent: Some(id.clone()),
+            shared: parent.charter.shared,
             run: true,
             ..NewThread::default()
         };

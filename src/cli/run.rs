@@ -46,6 +46,9 @@ pub struct Request {
     /// Start from your uncommitted changes, which also stay where they are
     #[arg(long, conflicts_with_all = ["from", "branch"])]
     with_changes: bool,
+    /// Work in your own checkout, beside you and other agents, in place of a workspace
+    #[arg(long, conflicts_with_all = ["from", "branch", "with_changes"])]
+    shared: bool,
     /// Give the agent a file or an image
     #[arg(long, value_name = "FILE")]
     attach: Vec<PathBuf>,
@@ -71,6 +74,7 @@ impl Request {
             imported: source.is_some(),
             request: source.map_or(Ok(self.request), read_request)?,
             name: self.name,
+            shared: self.shared,
             mode: self.mode,
             runtime: RuntimeChoice {
                 name: self.runtime,

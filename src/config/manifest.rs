@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
 use super::{
-    BranchTemplate, Globs, Owner, SubjectTemplate,
+    BranchTemplate, Globs, Owner, Shared, SubjectTemplate,
     values::{self, Short, Shorthand, Timeout},
     yaml,
 };
@@ -49,6 +49,9 @@ pub struct Manifest {
     /// How workspaces and proving trees are made ready.
     #[serde(deserialize_with = "yaml::or_default")]
     pub worktree: Worktree,
+    /// The rules for threads that work in your own checkout, with `--shared`.
+    #[serde(deserialize_with = "yaml::or_default")]
+    pub shared: Shared,
     /// How many agents work at once.
     #[serde(deserialize_with = "values::at_least_one")]
     pub parallel: usize,
@@ -88,6 +91,7 @@ impl Default for Manifest {
             protected: Globs::default(),
             exclusive: Globs::default(),
             worktree: Worktree::default(),
+            shared: Shared::default(),
             parallel: 3,
             heavy: 2,
             runtime: RuntimeChoice::default(),

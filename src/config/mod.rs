@@ -5,10 +5,12 @@ pub mod edit;
 pub mod init;
 mod manifest;
 mod settings;
+mod shared;
 mod values;
 pub mod yaml;
 
 pub use dirs::UserDirs;
 pub use manifest::*;
 pub use settings::*;
+pub use shared::Shared;
 pub use values::{BranchTemplate, Globs, SubjectTemplate};

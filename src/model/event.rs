@@ -33,6 +33,9 @@ pub struct Charter {
     pub session: Option<Session>,
     /// Threads that must land before this one starts.
     pub after: Vec<ThreadId>,
+    /// It works in the owner's own checkout.
+    #[serde(default)]
+    pub shared: bool,
 }
 
 /// How far a thread is driven.
@@ -167,6 +170,8 @@ pub enum Event {
     },
     /// The `exclusive` patterns that the thread touches.
     Reserved(Vec<String>),
+    /// The changes in the shared checkout that may be this thread's.
+    Unclaimed(Vec<Unclaimed>),
     ConsentNeeded(Extras),
     Prompted {
         phase: AgentPhase,

@@ -24,6 +24,7 @@ impl Thread {
             saved: charter.changes.clone(),
             head: charter.start.clone(),
             stat: DiffStat::default(),
+            sharing: Sharing::default(),
             goal: None,
             plan: None,
             summaries: Vec::new(),
@@ -146,6 +147,7 @@ impl Thread {
                     self.reservation.get_or_insert(Reservation { patterns: Default::default(), seq });
                 reservation.patterns.extend(patterns.iter().cloned());
             }
+            Event::Unclaimed(changes) => self.sharing.unclaimed = changes.clone(),
             Event::ConsentNeeded(extras) => self.extras = Some(extras.clone()),
             Event::Prompted { phase, .. } => *self.record.prompts.entry(*phase).or_default() += 1,
             Event::SessionSeen(session) => *self.running_session() = Some(session.clone()),

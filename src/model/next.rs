@@ -141,6 +141,7 @@ fn agents_questions(thread: &Thread, standing: &Standing) -> Option<Want> {
     let asks: Vec<_> = (unsettled.map(|extras| asks::consent(thread, extras)))
         .chain(thread.permission.iter().map(|request| asks::permission(thread, request)))
         .chain(thread.doubts.iter().map(|doubt| asks::doubt(thread, doubt)))
+        .chain(thread.sharing.asks(thread))
         .collect();
     (!asks.is_empty()).then_some(Want::Answers(asks))
 }

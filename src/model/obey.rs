@@ -81,6 +81,7 @@ impl Thread {
                 }
             }
             Effect::Trust { extras, trusted } => drop(self.standing.trust.insert(extras, trusted)),
+            Effect::Credit { change, ours } => drop(self.sharing.answers.insert(change, ours)),
             Effect::AcceptIndex => {
                 let why = note.take().unwrap_or_else(|| "the index is right".to_owned());
                 self.record.score = Some(Score { score: self.record.index(), why });

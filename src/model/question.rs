@@ -44,6 +44,11 @@ pub enum Effect {
         extras: Digest,
         trusted: bool,
     },
+    /// Says whether an unclaimed change in the shared checkout is the thread's.
+    Credit {
+        change: u32,
+        ours: bool,
+    },
     AcceptIndex,
     Pause,
     Drop,

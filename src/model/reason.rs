@@ -56,6 +56,12 @@ pub enum Reason {
     /// Files in the owner's checkout are in the way.
     #[serde(rename = "tree.blocked")]
     TreeBlocked,
+    /// In the shared checkout, the thread's lines build on another's unshipped work.
+    #[serde(rename = "publish.depends")]
+    PublishDepends,
+    /// A command fails on the shared checkout, and edits wait for the one who owns the fix.
+    #[serde(rename = "line.stopped")]
+    LineStopped,
     /// The thread's workspace was deleted or damaged.
     #[serde(rename = "workspace.missing")]
     WorkspaceMissing,
@@ -156,12 +162,13 @@ impl Reason {
             | RuntimeContextFull | MemoryUnavailable | GitFailed | IoFailed => Action::Retry,
             ArtifactMissing | ClaimsFailed | ClaimsEmpty | VerifyRegression | VerifyTimeout
             | ReviewRejected | DiffUnfit | HookRejected | MergeConflict | CiFailed => Action::Fix,
-            LeaseBusy | RuntimeRateLimited => Action::Wait,
+            LeaseBusy | LineStopped | RuntimeRateLimited => Action::Wait,
             RuntimeQuotaExhausted | RuntimeAuthMissing => Action::Rotate,
             VerifyTestsRemoved
             | VerifyNoVerdict
             | PushRefused
             | TreeBlocked
+            | PublishDepends
             | WorkspaceMissing
             | RuntimeUnavailable
             | RuntimeModelUnavailable

@@ -40,6 +40,7 @@ pub struct Thread {
     /// The tip of the thread's branch, as last seen.
     pub head: Commit,
     pub stat: DiffStat,
+    pub sharing: Sharing,
 
     pub goal: Option<Goal>,
     pub plan: Option<Report>,

@@ -24,7 +24,7 @@ impl Bell {
         std::fs::File::options().create(true).write(true).truncate(false).open(&self.0)
     }
 
-    pub(super) fn ring(&self) {
+    pub fn ring(&self) {
         use std::io::Write;
         if let Err(error) = self.file().and_then(|mut file| file.write_all(b"\n")) {
             tracing::warn!("cannot ring the bell: {error}");

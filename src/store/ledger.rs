@@ -17,7 +17,7 @@ use crate::model::{
     Digest, Entry, Event, Fault, Reason, Result, Standing, Summary, Thread, ThreadId, Time, to_json,
 };
 
-const SCHEMA: &[&str] = &[include_str!("ledger.sql")];
+const SCHEMA: &[&str] = &[include_str!("ledger.sql"), include_str!("shared.sql")];
 /// The layout of `Summary`. When it changes, the projection is rebuilt from the events.
 const PROJECTION: u32 = 1;
 /// Folded threads kept in memory before the finished ones are let go.
@@ -145,17 +145,22 @@ impl<'a> Tx<'a> {
     }
 
     pub fn append(&mut self, id: &ThreadId, event: Event) -> Result<()> {
-        let (last, previous) = self.head()?;
-        let (seq, at, body) = (last + 1, self.now.timestamp_millis(), to_json(&event));
-        let hash = chained(&previous, seq, at, id.as_str(), &body);
-        let mut insert = self.sql.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?)")?;
-        insert.execute(params![seq, at, id.as_str(), body, hash.as_str()])?;
-        drop(insert);
+        self.link(id.as_str(), &to_json(&event))?;
         self.touched.insert(id.clone());
         self.must_reach_disk |= matches!(event, Event::Ruled(_) | Event::LandingIntended(_));
         if matches!(event, Event::Honoured { .. }) {
             self.absorb_standing(id)?;
         }
+        Ok(())
+    }
+
+    /// Adds an event to the chain. `thread` is empty for an event of the project itself.
+    pub(super) fn link(&self, thread: &str, body: &str) -> Result<()> {
+        let (last, previous) = self.head()?;
+        let (seq, at) = (last + 1, self.now.timestamp_millis());
+        let hash = chained(&previous, seq, at, thread, body);
+        let mut insert = self.sql.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?)")?;
+        insert.execute(params![seq, at, thread, body, hash.as_str()])?;
         Ok(())
     }
 
@@ -280,7 +285,12 @@ impl<'a> Tx<'a> {
         self.set_fact("projection", &PROJECTION)
     }
 
-    fn rows<T>(&self, query: &str, params: impl Params, read: impl Fn(&Row) -> Result<T>) -> Result<Vec<T>> {
+    pub(super) fn rows<T>(
+        &self,
+        query: &str,
+        params: impl Params,
+        read: impl Fn(&Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
         self.sql.prepare_cached(query)?.query_and_then(params, read)?.collect()
     }
 }

@@ -4,6 +4,7 @@ mod audit;
 mod bell;
 mod key;
 mod ledger;
+mod shared;
 mod sightings;
 mod user;
 

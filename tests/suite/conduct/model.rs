@@ -41,6 +41,7 @@ impl Simulation {
         let open = |(index, mode): (usize, &usize)| {
             let name = format!("thread-{index}");
             let charter = Charter {
+                shared: false,
                 name: name.clone(),
                 title: name.clone(),
                 request: name.clone(),

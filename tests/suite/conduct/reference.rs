@@ -53,11 +53,12 @@ fn the_commands_page_is_current() {
 
 #[test]
 fn imports_point_down_only() {
-    let layers: [&[&str]; 8] = [
+    let layers: [&[&str]; 9] = [
         &["cli"],
         &["tui", "telegram"],
         &["app"],
         &["engine"],
+        &["checkout"],
         &["runtime"],
         &["git", "store", "tools", "config"],
         &["process"],
