@@ -9,9 +9,8 @@ use crate::model::{Doing, Fault, Result};
 
 /// Sets each key, or removes it if its value is null. A new file gets `mode`, and an old one no more than it.
 pub fn set_keys(file: &Path, mode: u32, keys: &[(&str, Value)]) -> Result<()> {
-    let file = fs::canonicalize(file).unwrap_or_else(|_| file.to_owned());
     let name = file.to_string_lossy();
-    let mut text = yaml::read(&file)?.unwrap_or_default();
+    let mut text = yaml::read(file)?.unwrap_or_default();
     let mut wanted: serde_json::Map<String, Value> = yaml::parse(&text, &name)?;
     for (key, value) in keys {
         text = with_key(&text, key, value);
@@ -22,6 +21,12 @@ pub fn set_keys(file: &Path, mode: u32, keys: &[(&str, Value)]) -> Result<()> {
         return Err(Fault::config(format!("{name} is laid out in a way that ork cannot add to"))
             .next("start each top-level key on a line of its own, and try again"));
     }
+    replace(file, mode, &text)
+}
+
+/// Writes a whole file by rename, through any link to it. A new file gets `mode`, and an old one no more than it.
+pub fn replace(file: &Path, mode: u32, text: &str) -> Result<()> {
+    let file = fs::canonicalize(file).unwrap_or_else(|_| file.to_owned());
     let write = || {
         let folder = file.parent().unwrap_or(&file);
         fs::create_dir_all(folder)?;
@@ -32,10 +37,10 @@ pub fn set_keys(file: &Path, mode: u32, keys: &[(&str, Value)]) -> Result<()> {
         draft.as_file().sync_all()?;
         draft.persist(&file).map(drop).map_err(|failed| failed.error)
     };
-    write().doing(format!("write {name}"))
+    write().doing(format!("write {}", file.display()))
 }
 
-fn with_key(old: &str, key: &str, value: &Value) -> String {
+pub fn with_key(old: &str, key: &str, value: &Value) -> String {
     let line_end = if old.contains("\r\n") { "\r\n" } else { "\n" };
     let written = serde_saphyr::to_string(&serde_json::json!({key: value})).ok().filter(|_| !value.is_null());
     let mut block = written.map(|block| block.replace('\n', line_end));

@@ -151,7 +151,7 @@ fn reached(remote: &str, git: Git) -> Result<String> {
     if output.succeeded() { Ok(lossy(&output.stdout)) } else { Err(unreachable(remote, &output)) }
 }
 
-fn unreachable(remote: &str, output: &Output) -> Fault {
+pub(super) fn unreachable(remote: &str, output: &Output) -> Fault {
     let fault = output.fault();
     if fault.reason == Reason::DiskFull {
         return fault;
