@@ -29,6 +29,7 @@ pub struct Reply {
     headers: Vec<(String, String)>,
     before: Option<Arc<dyn Fn() + Send + Sync>>,
     never_comes: bool,
+    cue: Option<&'static str>,
     repeats: bool,
     input_tokens: Option<u64>,
 }
@@ -107,6 +108,12 @@ impl Reply {
         Self { input_tokens: Some(tokens), ..self }
     }
 
+    /// Keeps the reply for a request that has this text. A run that is about to be stopped may send one
+    /// more request, which then gets no answer.
+    pub fn on_cue(self, cue: &'static str) -> Self {
+        Self { cue: Some(cue), ..self }
+    }
+
     pub fn for_ever(self) -> Self {
         Self { repeats: true, ..self }
     }
@@ -122,6 +129,7 @@ struct State {
     script: VecDeque<Reply>,
     requests: Vec<Value>,
     saw_api_key: bool,
+    asides: usize,
     unanswered: Vec<Request>,
 }
 
@@ -149,11 +157,13 @@ impl Model {
     }
 
     /// What makes Claude Code use this model, as a subscriber, and nothing else on the network.
-    pub fn claude_variables(&self) -> [(&'static str, String); 4] {
+    pub fn claude_variables(&self) -> [(&'static str, String); 5] {
         [
             ("ANTHROPIC_BASE_URL", self.url()),
             ("CLAUDE_CODE_OAUTH_TOKEN", "made-up".into()),
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into()),
+            // Its own interface would ask the model what the user may type next.
+            ("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "false".into()),
             ("CLAUDE_CODE_MAX_RETRIES", "0".into()),
         ]
     }
@@ -187,6 +197,11 @@ stream_max_retries = 0
         self.requests().last().unwrap().to_string()
     }
 
+    /// How many requests were no part of a session, and so took no reply from the script.
+    pub fn asides(&self) -> usize {
+        self.state.lock().unwrap().asides
+    }
+
     pub fn saw_api_key(&self) -> bool {
         self.state.lock().unwrap().saw_api_key
     }
@@ -200,15 +215,23 @@ impl Drop for Model {
 
 fn serve(mut request: Request, state: &Mutex<State>) {
     let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
+    let aside = |words| {
+        state.lock().unwrap().asides += 1;
+        text(words)
+    };
     let reply = match request.url().split('?').next() {
         // Side requests, such as the one for a session's title, offer no tools.
-        Some("/v1/messages") if body["tools"].get(0).is_none() => text("ok"),
-        Some(chat::PATH) if chat::is_aside(&body) => text("ok"),
+        Some("/v1/messages") if body["tools"].get(0).is_none() => aside("ok"),
+        Some(chat::PATH) if chat::is_aside(&body) => aside("ok"),
+        Some("/v1/responses") if responses::is_aside(&body) => aside(r#"{"title": "ok"}"#),
         Some("/v1/messages" | "/v1/responses" | chat::PATH) => {
             let mut state = state.lock().unwrap();
             state.saw_api_key |= request.headers().iter().any(|header| header.field.equiv("x-api-key"));
             state.requests.push(body.clone());
-            let next = state.script.front().filter(|reply| reply.repeats).cloned();
+            let next = state.script.front().and_then(|reply| match reply.cue {
+                Some(cue) if !body.to_string().contains(cue) => Some(silence()),
+                _ => reply.repeats.then(|| reply.clone()),
+            });
             next.or_else(|| state.script.pop_front()).unwrap_or(error(
                 418,
                 "api_error",

@@ -4,6 +4,11 @@ use serde_json::{Value, json};
 
 use super::{INPUT_TOKENS, OUTPUT_TOKENS, Reply, new_id, server_sent};
 
+/// Codex's own interface asks for a session's title and its recap beside the session, in a fixed format.
+pub fn is_aside(request: &Value) -> bool {
+    request["text"]["format"]["type"] == "json_schema"
+}
+
 /// A tool whose input is one string is a custom tool, as is the one through which Codex runs commands.
 pub fn stream(reply: &Reply) -> String {
     let items = reply.blocks.iter().map(translated).map(|block| {

@@ -124,8 +124,7 @@ fn a_session_goes_on_below_70_percent_and_is_left_at_the_next_step_above() {
 #[test]
 fn a_session_is_left_at_once_above_85_percent() {
     let (world, model) = with_window([bash("echo 'echo hello!' > greet.sh").of_context(352_000)]);
-    // The old session may or may not send one more request before it is stopped.
-    model.then([bash("sleep 1"), claim()]);
+    model.then([claim().on_cue("stopped in the middle of GO")]);
     assert_asks(&run_to_question(&world), "Ship 1 file");
     assert_eq!(rotations(&world), ["claude/default > claude/default: the context is 88% full"]);
     assert!(model.last_heard().contains("stopped in the middle of GO"));
@@ -133,13 +132,14 @@ fn a_session_is_left_at_once_above_85_percent() {
 
 #[test]
 fn paid_work_stops_at_its_cap_and_a_subscription_counts_nothing() {
-    let dear = || bash("sleep 0.2").of_context(200_000);
+    let dear = || bash("true").of_context(200_000);
     let (mut world, model) = project([dear(), dear()].into_iter().chain(honest_go()));
     world.settings("billing: {paid: true, per_thread: 1, per_day: 50}");
     assert_asks(&run_to_question(&world), "Ship");
 
     world.env.remove("CLAUDE_CODE_OAUTH_TOKEN").set("ANTHROPIC_API_KEY", "made-up");
-    model.then([dear().for_ever()]);
+    // The requests that go out before the stop takes effect cost next to nothing.
+    model.then([dear(), dear(), bash("true").for_ever()]);
     let refusal =
         world.ork(&["--json", "run", REQUEST, "--mode", "fast", "--name", "paid", "--model", "opus"]).json();
     assert_eq!(refusal["reason"], Reason::CostViolation.to_string());

@@ -118,12 +118,13 @@ fn a_session_that_the_owner_took_over_comes_back_as_confined_as_it_was() {
         .wait_for("Typed by hand")
         .send("\r")
         .wait_for("Hello, owner");
+    eventually("Codex has asked for the session's title", || model.asides() > 0);
     terminal.send("\x1b[200~/quit\x1b[201~").wait_for("/quit").send("\r").exit();
 
     bench.resume = Some(id);
     let ran = bench.run("Go on");
-    assert!(ran.results()[0].1.contains("Permission denied") && model.last_heard().contains("Typed by hand"));
-    assert!(!mark.exists());
+    assert!(ran.results()[0].1.contains("Permission denied"), "{:?}", ran.results());
+    assert!(model.last_heard().contains("Typed by hand") && !mark.exists());
 }
 
 #[test]

@@ -207,7 +207,7 @@ fn steering_reaches_the_model_once_and_voids_a_report_from_before_it() {
     for first in [text("Thinking"), report(json!({"summary": "Too early"}))] {
         let (bench, model) = codex([]);
         let steering = bench.steering.clone();
-        model.then([first.after(move || steering.say(7, "Use tabs")), done()]);
+        model.then([first.after(move || steering.say(7, "Use tabs")), done().on_cue("Use tabs").for_ever()]);
         let ran = bench.run("Go");
         assert_eq!(ran.report().summary, "Done");
         assert!(ran.events.contains(&Event::Delivered(7)));
