@@ -7,7 +7,7 @@ use std::{
     sync::{Arc, mpsc},
 };
 
-use super::{App, Mark};
+use super::{App, Mark, family::family};
 use crate::{engine::pool::Link, model::*, process::Stop, store};
 
 /// How many pools in a row may die with nothing recorded before a follower gives up.
@@ -35,7 +35,8 @@ enum Wake {
 }
 
 impl App {
-    /// Reports progress until every thread is at rest or has had enough, and returns them with the mark reached.
+    /// Reports progress until every thread is at rest or has had enough, and returns the mark reached, the threads
+    /// and then their descendants, which are followed with them.
     pub fn follow(
         &self,
         follow: Follow,
@@ -53,12 +54,18 @@ impl App {
         let (mut watcher, mut pool, mut deaths) = (None, None, 0);
         loop {
             let (head, threads, mut entries, settled) = self.ledger.read(|tx| {
-                let threads: Vec<_> = ids.iter().map(|id| tx.thread(id)).collect::<Result<_>>()?;
-                let entries: Vec<_> = ids.iter().map(|id| tx.entries(id, mark)).collect::<Result<_>>()?;
+                let families: Vec<_> = ids.iter().map(|id| family(tx, id)).collect::<Result<_>>()?;
                 let standing = tx.standing()?;
-                let settled = threads
-                    .iter()
-                    .all(|thread| enough(thread) || next(thread, &standing, tx.now()) == Need::Rest);
+                let settled = families.iter().all(|family| {
+                    let members: Vec<_> = family.iter().map(Arc::as_ref).collect();
+                    enough(members[0]) || family_rests(&members, &standing, tx.now())
+                });
+                let descendants =
+                    families.iter().flat_map(|family| &family[1..]).filter(|child| !ids.contains(&child.id));
+                let threads: Vec<_> =
+                    families.iter().map(|family| &family[0]).chain(descendants).cloned().collect();
+                let entries: Vec<_> =
+                    threads.iter().map(|thread| tx.entries(&thread.id, mark)).collect::<Result<_>>()?;
                 Ok((tx.head()?.0, threads, entries.concat(), settled))
             })?;
             entries.sort_by_key(|entry| entry.seq);

@@ -8,7 +8,10 @@ pub mod attention;
 mod deliver;
 pub mod demo;
 pub mod doctor;
+mod family;
 mod follow;
+mod integration;
+mod library;
 mod rulings;
 pub mod setup;
 mod start;
@@ -24,6 +27,7 @@ use std::{
 pub use answers::{Answer, Answered, Listed, Shown};
 pub use deliver::ShipOrder;
 pub use follow::{Follow, Progress};
+pub use integration::MergeOrder;
 pub use rulings::NewClaim;
 pub use start::{NewThread, Opened};
 pub use views::Overview;

@@ -89,6 +89,7 @@ impl App {
             .ok_or_else(|| thread.wrong_state("has no goal or plan that awaits approval"))?;
         let edited = serde_json::json!(Report { questions: Vec::new(), ..report.clone() });
         let report = Report::parse(phase, edited).map_err(Fault::usage)?;
+        thread.check_report(phase, &report).map_err(Fault::usage)?;
         self.rule(id, Ruling::Revise { phase, report })
     }
 

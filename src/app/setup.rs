@@ -33,23 +33,17 @@ pub struct Offer {
 
 /// A mode's blocks, in order.
 pub fn blocks(mode: &Workflow) -> Vec<String> {
-    let mut blocks: Vec<_> = (mode.steps.iter())
-        .filter_map(|step| match step {
-            Step::Agent { block, .. } | Step::Check { block, .. } => Some(block.clone()),
-            _ => None,
-        })
-        .collect();
-    blocks.dedup();
-    blocks
+    let blocks: indexmap::IndexSet<_> = mode.agents().map(|(_, block)| block.to_owned()).collect();
+    blocks.into_iter().collect()
 }
 
 impl Role {
     /// The blocks that a mode and a block name. Leaving out either means all of them, and both, the default.
-    pub fn named(mode: Option<&str>, block: Option<&str>) -> Result<Vec<Self>> {
+    pub fn named(library: &workflows::Library, mode: Option<&str>, block: Option<&str>) -> Result<Vec<Self>> {
         let modes = match (mode, block) {
             (None, None) => return Ok(vec![Self::Default]),
-            (Some(mode), _) => vec![workflows::named(mode)?],
-            (None, Some(_)) => workflows::all()?,
+            (Some(mode), _) => vec![library.named(mode)?],
+            (None, Some(_)) => library.modes()?,
         };
         let all =
             modes.iter().flat_map(|mode| blocks(mode).into_iter().map(|block| (mode.name.clone(), block)));
@@ -87,7 +81,9 @@ impl App {
     pub fn line_up(&self) -> Result<Vec<(Role, RuntimeChoice)>> {
         let (manifest, no_flags) = (self.own_manifest()?, RuntimeChoice::default());
         let mut all = vec![(Role::Default, manifest.runtime.clone())];
-        for mode in workflows::all()? {
+        let is_listed =
+            |name: &String| workflows::MODES.contains(&name.as_str()) || manifest.blocks.contains_key(name);
+        for mode in self.workflows()?.into_iter().filter(|workflow| is_listed(&workflow.name)) {
             for block in blocks(&mode) {
                 let choice = agent::choice(&manifest, &mode.name, &no_flags, AgentPhase::Go, &block);
                 all.push((Role::Block { mode: mode.name.clone(), block }, choice));

@@ -5,10 +5,9 @@ use std::{fs, path::PathBuf};
 use super::{App, Mark, workflows};
 use crate::{
     config::{Manifest, yaml},
-    engine::{agent, seats::Seat},
-    git,
+    engine::{agent, opening, seats::Seat},
     model::{request::REQUEST_BYTE_LIMIT, *},
-    store::{self, Tx, UserStore},
+    store::{self, UserStore},
 };
 
 const ATTACHMENT_BYTE_LIMIT: u64 = 20 * 1024 * 1024;
@@ -18,7 +17,9 @@ pub struct NewThread {
     pub request: String,
     /// The request came from a file or a pipe, so it holds no mode tags.
     pub imported: bool,
+    pub origin: Origin,
     pub name: Option<String>,
+    /// The name of a mode, or of any other workflow.
     pub mode: Option<String>,
     pub runtime: RuntimeChoice,
     /// The branch to land on.
@@ -75,7 +76,7 @@ impl App {
         Ok(Policy { target, manifest, exists: is_committed || pinned.is_some(), pinned, edited })
     }
 
-    pub fn start(&self, new: NewThread) -> Result<Opened> {
+    pub fn start(&self, mut new: NewThread) -> Result<Opened> {
         let text = new.request.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         if text.len() > REQUEST_BYTE_LIMIT {
             return Err(Fault::usage("the request is over 256 KiB")
@@ -89,14 +90,32 @@ impl App {
         let repo = self.ctx.repo();
         repo.require_commit()?;
         repo.require_identity()?;
-        let Policy { target, manifest, pinned, edited, .. } = self.policy(new.to.as_deref())?;
+        let mut policy = self.policy(new.to.as_deref())?;
         let tag = request::mode_tag(&text, &workflows::MODES).filter(|_| !new.imported);
-        let workflow = workflows::named(
-            new.mode.as_deref().or(tag).or(manifest.mode.as_deref()).unwrap_or(workflows::MODES[0]),
-        )?;
-        if new.run {
-            self.probe(&manifest, &workflow, &new.runtime)?;
+        let named = new.mode.as_deref().or(tag).or(policy.manifest.mode.as_deref());
+        let (named, runtime) = workflows::read_name(named.unwrap_or(workflows::MODES[0]));
+        let workflow = self.library().named(&named)?;
+        new.runtime.name = new.runtime.name.or(runtime);
+        if named == workflows::MERGE && !matches!(new.origin, Origin::Merge(_)) {
+            return Err(Fault::usage("the workflow `merge` takes a branch, not a request").next("ork merge"));
         }
+        // A merge needs an agent only if something goes wrong.
+        if new.run && named != workflows::MERGE {
+            self.probe(&policy.manifest, &workflow, &new.runtime)?;
+        }
+        new.attachments.iter().try_for_each(check_attachment)?;
+        if workflow.spawned().next().is_some() {
+            if new.shared || new.with_changes || new.from.is_some() || new.branch.is_some() {
+                return Err(Fault::usage(format!(
+                    "the tasks of a {named} start from the branch that they land on"
+                ))
+                .next("put that work on a branch, and name it with --to"));
+            }
+            if new.to.is_none() {
+                policy = self.policy(Some(&self.ready_integration(&policy)?))?;
+            }
+        }
+        let Policy { target, manifest, pinned, edited, .. } = policy;
         let (start, changes) = self.starting_point(&new, &target)?;
         let session = new
             .parent
@@ -104,16 +123,13 @@ impl App {
             .map(|parent| self.thread(parent))
             .transpose()?
             .and_then(|parent| parent.session.clone());
-        new.attachments.iter().try_for_each(check_attachment)?;
 
         UserStore::open(&self.dirs().state)?.remember_project(self.root())?;
         let id = ThreadId::new(store::random_hex(4));
-        let attachments = self.keep_attachments(&id, &new.attachments)?;
+        let attachments = opening::keep_attachments(&self.ctx, &id, &new.attachments)?;
         let (mark, ()) = self.submit(std::slice::from_ref(&id), |tx| {
-            let wanted = request::slug(new.name.as_deref().unwrap_or(&title));
-            let (name, branch) = self.free_name(tx, &wanted, new.branch.as_deref(), |name| {
-                manifest.branch.render(name, id.as_str(), &title)
-            })?;
+            let mut names = opening::Names::new(&self.ctx, &manifest, tx)?;
+            let (name, branch) = names.free(tx, &id, &title, new.name.as_deref(), new.branch.as_deref())?;
             let charter = Charter {
                 name,
                 title: title.clone(),
@@ -131,6 +147,7 @@ impl App {
                 session,
                 after: new.after,
                 shared: new.shared,
+                origin: new.origin,
             };
             tx.append(&id, Event::Opened(Box::new(charter)))?;
             new.run
@@ -155,16 +172,8 @@ impl App {
         flags: &RuntimeChoice,
     ) -> Result<()> {
         let mut probed = Vec::new();
-        for step in &workflow.steps {
-            let choice = match step {
-                Step::Agent { phase, block, .. } => {
-                    agent::choice(manifest, &workflow.name, flags, *phase, block)
-                }
-                Step::Check { block, review: true } => {
-                    agent::choice(manifest, &workflow.name, flags, AgentPhase::Check, block)
-                }
-                _ => continue,
-            };
+        for (phase, block) in workflow.agents() {
+            let choice = agent::choice(manifest, &workflow.name, flags, phase, block);
             if !probed.contains(&choice.runtime()) {
                 probed.push(choice.runtime());
                 // One usable account or fallback is enough.
@@ -178,7 +187,7 @@ impl App {
                 }
             }
         }
-        Ok(())
+        workflow.spawned().try_for_each(|child| self.probe(manifest, child, flags))
     }
 
     fn starting_point(&self, new: &NewThread, target: &str) -> Result<(Commit, Option<Commit>)> {
@@ -205,55 +214,6 @@ impl App {
                 .next("give --from a branch, a tag or a commit")
         };
         Ok((repo.resolve(revision)?.ok_or_else(unknown)?, None))
-    }
-
-    /// A name that no thread has, with a branch that does not exist yet.
-    fn free_name(
-        &self,
-        tx: &Tx,
-        wanted: &str,
-        adopted: Option<&str>,
-        branch_of: impl Fn(&str) -> String,
-    ) -> Result<(String, String)> {
-        let repo = self.ctx.repo();
-        let claimed: Vec<_> =
-            tx.summaries(store::Scope::Live)?.into_iter().map(|thread| thread.branch).collect();
-        if let Some(branch) = adopted.filter(|branch| claimed.iter().any(|other| other == branch)) {
-            return Err(Fault::new(Reason::LeaseBusy, format!("another thread works on {branch}"))
-                .next("find it: ork thread list"));
-        }
-        for number in 1..100_000 {
-            let name = if number == 1 { wanted.to_owned() } else { format!("{wanted}-{number}") };
-            if tx.has_name(&name)? {
-                continue;
-            }
-            let mut branch = adopted.map_or_else(|| branch_of(&name), str::to_owned);
-            // git cannot keep a branch `ork/x` beside a branch `ork`.
-            for (end, _) in branch.clone().match_indices('/').filter(|_| adopted.is_none()) {
-                if repo.tip(&branch[..end])?.is_some() {
-                    branch.replace_range(end..=end, "-");
-                }
-            }
-            if adopted.is_some()
-                || (git::is_branch_name(&branch)
-                    && !claimed.contains(&branch)
-                    && repo.tip(&branch)?.is_none())
-            {
-                return Ok((name, branch));
-            }
-        }
-        Err(Fault::config("the manifest's `branch` gives no free branch name")
-            .next("put {name} or {id} in it"))
-    }
-
-    fn keep_attachments(&self, id: &ThreadId, files: &[PathBuf]) -> Result<Vec<PathBuf>> {
-        let keep = |(index, file): (usize, &PathBuf)| {
-            let folder = self.ctx.project.thread_dir(id).join("agent/attachments").join(index.to_string());
-            store::private_dir(&folder)?;
-            let copy = folder.join(file.file_name().unwrap_or_default().to_string_lossy().as_ref());
-            fs::copy(file, &copy).doing(format!("copy {}", file.display())).map(|_| copy)
-        };
-        files.iter().enumerate().map(keep).collect()
     }
 }
 

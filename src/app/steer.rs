@@ -7,26 +7,20 @@ use crate::{
 };
 
 impl App {
-    /// Drives the thread to its end, with fresh attempts at whatever stopped it.
+    /// Drives the thread to its end, with fresh attempts at whatever stopped it. Its paused children go on too.
     pub fn resume(&self, id: &ThreadId) -> Result<Mark> {
-        self.direct(id, |thread| match thread.drive {
+        let resume = |thread: &Thread| match thread.drive {
             Drive::Dropped => thread.require_open().map(|()| Vec::new()),
             Drive::Done => Ok(Vec::new()),
             _ => Ok(self.seen_commits(thread)?.into_iter().chain([Event::Driven(Until::End)]).collect()),
+        };
+        self.direct_family(id, true, resume, |child| {
+            (child.drive == Drive::Paused).then_some(Event::Driven(Until::End))
         })
     }
 
-    /// Like `resume`, and a thread that is out of GO-FIX rounds gets three more.
     pub fn retry(&self, id: &ThreadId) -> Result<Mark> {
-        let thread = self.thread(id)?;
-        let more_rounds = thread.unanswered().find_map(|question| {
-            let option = question.ask.options.iter().find(|option| option.effect == Effect::MoreRounds)?;
-            Some(Ruling::answer(question, Some(option.key), None))
-        });
-        match more_rounds {
-            Some(ruling) if self.seen_commits(&thread)?.is_none() => self.rule(id, ruling),
-            _ => self.resume(id),
-        }
+        self.resume(id)
     }
 
     /// Starts a pool if none runs, and changes no thread. Their steps run in this caller's environment.
@@ -35,27 +29,37 @@ impl App {
     }
 
     pub fn pause(&self, id: &ThreadId) -> Result<Mark> {
-        self.amend(id, |thread| match thread.drive {
+        let pause = |thread: &Thread| match thread.drive {
             Drive::Dropped | Drive::Done => thread.require_open().map(|()| Vec::new()),
             _ => Ok(vec![Event::Paused]),
+        };
+        self.direct_family(id, false, pause, |child| {
+            matches!(child.drive, Drive::On(_)).then_some(Event::Paused)
         })
     }
 
-    /// Ends the thread. Its commits and uncommitted files stay recoverable.
+    /// Ends the thread, and its children that have not landed. Commits and uncommitted files stay recoverable.
     pub fn drop_thread(&self, id: &ThreadId) -> Result<Mark> {
-        self.direct(id, |thread| {
+        let end = |thread: &Thread| {
             let gave_up_landing =
                 thread.landing.is_some() && thread.failure.is_some() && thread.running.is_none();
             if thread.drive != Drive::Dropped && !gave_up_landing {
                 thread.require_open()?;
             }
             Ok(vec![Event::Dropped])
-        })
+        };
+        self.direct_family(id, true, end, |child| child.require_open().is_ok().then_some(Event::Dropped))
     }
 
     /// Brings back a dropped thread, or makes a deleted workspace anew from its branch.
     pub fn restore(&self, id: &ThreadId) -> Result<Mark> {
-        self.direct(id, |thread| {
+        let before = self.thread(id)?;
+        let went_with_it = |child: &Thread| {
+            before.drive == Drive::Dropped
+                && child.drive == Drive::Dropped
+                && !before.excused.contains(&child.id)
+        };
+        let restore = |thread: &Thread| {
             if thread.drive == Drive::Dropped {
                 return Ok(vec![Event::Restored]);
             }
@@ -67,7 +71,8 @@ impl App {
                 }
                 _ => Ok(vec![Event::Released { saved: None }, Event::Restored]),
             }
-        })
+        };
+        self.direct_family(id, true, restore, |child| went_with_it(child).then_some(Event::Restored))
     }
 
     pub fn archive(&self, id: &ThreadId, archived: bool) -> Result<()> {
@@ -95,9 +100,11 @@ impl App {
         let has_tag = request::mode_tag(text, &super::workflows::MODES).is_some();
         let on_its_branch =
             parent.landed.as_ref().is_some_and(|landed| landed.landing.mode == ShipMode::Branch);
+        // A remark on a vision is one more task.
+        let workflow = parent.workflow().spawned().next().unwrap_or(parent.workflow());
         let new = NewThread {
             request: text.to_owned(),
-            mode: (!has_tag).then(|| parent.workflow().name.clone()),
+            mode: (!has_tag && !parent.is_merge()).then(|| workflow.name.clone()),
             runtime: parent.charter.runtime.clone(),
             to: Some(parent.target.clone()),
             from: on_its_branch.then(|| parent.head.to_string()),
@@ -122,7 +129,7 @@ impl App {
         }
         let thread = self.thread(id)?;
         let workflow = thread.workflow();
-        let step = workflow.start_of(phase).ok_or_else(|| {
+        let step = thread.step_for(phase).ok_or_else(|| {
             Fault::usage(format!("{} has no {phase}", workflow.tag()))
                 .next(format!("see its phases: ork phase list {}", thread.name()))
         })?;

@@ -34,7 +34,7 @@ impl App {
             Err(fault) => (None, Some(fault)),
         };
         let manifest = policy.as_ref().map(|policy| &policy.manifest);
-        let mode = manifest.and_then(|manifest| workflows::named(manifest.mode.as_deref()?).ok());
+        let mode = manifest.and_then(|manifest| self.library().named(manifest.mode.as_deref()?).ok());
         Overview {
             base: policy.as_ref().map(|policy| policy.target.clone()),
             has_manifest: policy.as_ref().is_none_or(|policy| policy.exists),

@@ -54,7 +54,7 @@ fn story(shell: &Shell, app: &App, id: &ThreadId) -> Result<Done> {
         };
         let mut threads;
         (mark, threads) = app.follow(follow, &mut |progress: Progress| {
-            follow::lines(&progress, false).iter().for_each(|line| say(line))
+            follow::lines(&progress, Some(id)).iter().for_each(|line| say(line))
         })?;
         let Some(to) = App::questions(std::slice::from_ref(app))?
             .into_iter()

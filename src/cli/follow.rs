@@ -32,12 +32,16 @@ pub fn interrupt() -> Result<Stop> {
     Ok(stop)
 }
 
-/// The lines that show one piece of progress.
-pub fn lines(progress: &Progress, with_name: bool) -> Vec<String> {
+/// The lines that show one piece of progress. They name their thread, unless it is `known`.
+pub fn lines(progress: &Progress, known: Option<&ThreadId>) -> Vec<String> {
     let quoted = |words: &str| words.lines().map(|line| Ink::Dim.on(format!("  │ {line}"))).collect();
     match progress {
         Progress::Event(thread, entry) => {
-            let name = if with_name { Ink::Dim.on(format!("{}: ", thread.name())) } else { String::new() };
+            let name = if known != Some(&thread.id) {
+                Ink::Dim.on(format!("{}: ", thread.name()))
+            } else {
+                String::new()
+            };
             let line = |(tone, words)| {
                 format!(
                     "{} {name}{}",
@@ -62,6 +66,11 @@ pub fn lines(progress: &Progress, with_name: bool) -> Vec<String> {
 
 /// Waits, saying nothing, until the thread is at rest or has had enough.
 pub fn quietly(app: &App, id: &ThreadId, enough: &dyn Fn(&Thread) -> bool) -> Result<Arc<Thread>> {
+    Ok(family(app, id, enough)?.remove(0))
+}
+
+/// Like `quietly`, and returns the thread's descendants after it.
+pub fn family(app: &App, id: &ThreadId, enough: &dyn Fn(&Thread) -> bool) -> Result<Vec<Arc<Thread>>> {
     let follow = Follow {
         threads: std::slice::from_ref(id),
         mark: app.mark()?,
@@ -69,7 +78,23 @@ pub fn quietly(app: &App, id: &ThreadId, enough: &dyn Fn(&Thread) -> bool) -> Re
         enough,
         stop: &Stop::new(),
     };
-    Ok(app.follow(follow, &mut |_| {})?.1.remove(0))
+    Ok(app.follow(follow, &mut |_| {})?.1)
+}
+
+/// A failure comes before a mere question.
+pub fn worst_stop(threads: &[Arc<Thread>]) -> Option<Fault> {
+    let counts = |thread: &&Arc<Thread>| {
+        thread.spawner().is_none() || thread.drive != Drive::Dropped || threads.len() == 1
+    };
+    threads
+        .iter()
+        .filter(counts)
+        .filter_map(|thread| thread.stop())
+        .min_by_key(|fault| fault.reason == Reason::HumanPending)
+}
+
+pub fn paused(threads: &[Arc<Thread>]) -> Option<Fault> {
+    threads.iter().find_map(|thread| show::paused(thread))
 }
 
 /// Follows threads until they end or need an owner who is not there. Ctrl-C pauses them.
@@ -85,29 +110,19 @@ pub fn drive(
         let follow = Follow { threads: ids, mark, output, enough: &|_| false, stop: &stop };
         let mut threads;
         (mark, threads) = app.follow(follow, &mut |progress| {
-            // These are said once, at the end.
-            if !matches!(
-                progress,
-                Progress::Event(
-                    _,
-                    Entry {
-                        event: Event::Asked { .. }
-                            | Event::Refused(_)
-                            | Event::Landed { .. }
-                            | Event::Mastered { .. },
-                        ..
-                    }
-                )
-            ) {
-                lines(&progress, ids.len() > 1).iter().for_each(|line| out.note(line));
+            let is_said_at_the_end = matches!(progress, Progress::Event(_, Entry { thread, event, .. })
+                if ids.contains(thread)
+                    && matches!(event, Event::Asked { .. } | Event::Refused(_) | Event::Landed { .. } | Event::Mastered { .. }));
+            if !is_said_at_the_end {
+                lines(&progress, ids.first().filter(|_| ids.len() == 1)).iter().for_each(|line| out.note(line));
             }
         })?;
         if stop.is_stopped() {
-            for thread in threads.iter_mut().filter(|thread| !thread.is_finished()) {
+            for thread in threads.iter_mut().take(ids.len()).filter(|thread| !thread.is_finished()) {
                 app.pause(&thread.id)?;
                 *thread = quietly(app, &thread.id, &|_| false)?;
             }
-            let paused = threads.iter().find_map(|thread| show::paused(thread));
+            let paused = paused(&threads);
             return Ok((threads, paused));
         }
         let question =
@@ -119,8 +134,7 @@ pub fn drive(
                     .filter(|_| !out.is_interactive())
                     .iter()
                     .for_each(|question| out.note(&questions::card(None, question, true)));
-                let stops = threads.iter().filter_map(|thread| thread.stop());
-                let worst = stops.min_by_key(|fault| fault.reason == Reason::HumanPending);
+                let worst = worst_stop(&threads);
                 return Ok((threads, worst));
             }
         }
@@ -130,7 +144,9 @@ pub fn drive(
 /// Drives one thread, or only reports that it is under way.
 pub fn conduct(shell: &Shell, app: &App, id: &ThreadId, mark: Mark, detach: bool) -> Result<Done> {
     if detach {
-        let thread = quietly(app, id, &|thread| thread.workspace.is_some() || thread.is_delivered())?;
+        let thread = quietly(app, id, &|thread| {
+            thread.workspace.is_some() || thread.hold.is_some() || thread.is_delivered()
+        })?;
         let failed = thread.stop().filter(|_| thread.workspace.is_none());
         return Ok(show::outcome(&thread)
             .hint(format!("follow it: ork thread log -f {}", thread.name()))
@@ -140,7 +156,7 @@ pub fn conduct(shell: &Shell, app: &App, id: &ThreadId, mark: Mark, detach: bool
     let thread = &threads[0];
     let was_meant_to_stop =
         app.entries(id, mark)?.iter().any(|entry| matches!(entry.event, Event::Driven(Until::Step(_))));
-    Ok(show::outcome(thread).stopped(stop.or_else(|| show::paused(thread).filter(|_| !was_meant_to_stop))))
+    Ok(show::outcome(thread).stopped(stop.or_else(|| paused(&threads).filter(|_| !was_meant_to_stop))))
 }
 
 /// Asks on the terminal. False if the owner leaves the question for later.

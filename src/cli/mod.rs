@@ -16,6 +16,7 @@ mod ship;
 mod show;
 mod thread;
 mod verify;
+mod workflow;
 mod workspace;
 
 use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
@@ -66,6 +67,12 @@ enum Command {
     /// Merge, verify and push threads
     #[command(after_help = "Example: ork ship csv-export --authorize-push")]
     Ship(ship::Ship),
+    /// Bring the integration branch into the base, verified like any ship
+    #[command(after_help = "Example: ork merge")]
+    Merge(workflow::Merge),
+    /// List, show, check or eject workflows and prompts
+    #[command(subcommand)]
+    Workflow(workflow::Command),
     /// Close a shipped thread with its index and postmortem
     #[command(after_help = "Example: ork master csv-export --score 4 --why \"small and clear\"")]
     Master(ship::Master),
@@ -171,6 +178,8 @@ fn dispatch(command: Option<Command>, env: Env, out: Out) -> Result<Done> {
         Some(Command::Thread(args)) => args.run(shell),
         Some(Command::Verify(args)) => args.run(shell),
         Some(Command::Ship(args)) => args.run(shell),
+        Some(Command::Merge(args)) => args.run(shell),
+        Some(Command::Workflow(args)) => args.run(shell),
         Some(Command::Master(args)) => args.run(shell),
         Some(Command::Phase(args)) => args.run(shell),
         Some(Command::Claims(args)) => args.run(shell),

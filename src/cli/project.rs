@@ -114,8 +114,10 @@ fn examine(shell: &Shell) -> Done {
 }
 
 fn modes(shell: &Shell, request: Option<&str>) -> Result<Done> {
-    let default =
-        shell.app().map_or_else(|_| workflows::MODES[0].to_owned(), |app| app.overview().default_mode);
+    let (default, library) = shell.app().map_or_else(
+        |_| (workflows::MODES[0].to_owned(), workflows::Library::default()),
+        |app| (app.overview().default_mode, app.library()),
+    );
     let entry = |mode: &Workflow| json!({"name": mode.name, "tag": mode.tag(), "description": mode.description, "phases": mode.phases(), "pauses": mode.pauses()});
     let row = |mode: &Workflow| {
         let pauses = mode.pauses();
@@ -129,14 +131,14 @@ fn modes(shell: &Shell, request: Option<&str>) -> Result<Done> {
     };
     let done = match request.map(|request| request::mode_tag(request, &workflows::MODES)) {
         Some(tag) => {
-            let mode = workflows::named(tag.unwrap_or(&default))?;
+            let mode = library.named(tag.unwrap_or(&default))?;
             Done::new(
                 json!({"mode": mode.name, "tagged": tag.is_some(), "modes": [entry(&mode)]}),
                 table(&[row(&mode)]),
             )
         }
         None => {
-            let all = workflows::all()?;
+            let all = library.modes()?;
             Done::new(
                 json!({"default": default, "modes": all.iter().map(entry).collect::<Vec<_>>()}),
                 table(&all.iter().map(row).collect::<Vec<_>>()),

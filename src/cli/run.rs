@@ -14,17 +14,12 @@ use super::{
     show,
 };
 use crate::{
-    app::{App, NewThread, Opened},
+    app::{App, NewThread, Opened, workflows},
     model::{self, request::REQUEST_BYTE_LIMIT, *},
 };
 
 #[derive(clap::Args)]
-pub struct Request {
-    /// What you want: text, an existing file, or - for standard input
-    request: String,
-    /// classic, maestro, auto or fast; a #tag in the request does the same
-    #[arg(long, alias = "modo", visible_alias = "workflow")]
-    mode: Option<String>,
+pub struct RuntimeFlags {
     /// claude, codex, acp or command
     #[arg(long)]
     runtime: Option<RuntimeName>,
@@ -34,6 +29,24 @@ pub struct Request {
     /// low, medium, high, xhigh or max
     #[arg(long)]
     effort: Option<Effort>,
+}
+
+impl From<RuntimeFlags> for RuntimeChoice {
+    fn from(RuntimeFlags { runtime, model, effort }: RuntimeFlags) -> Self {
+        Self { name: runtime, model, effort, ..Self::default() }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Request {
+    /// What you want: text, an existing file, or - for standard input. The workflow vision needs none
+    #[arg(required_unless_present = "mode")]
+    request: Option<String>,
+    /// classic, maestro, auto or fast, as a #tag in the request would say; or work, vision or a workflow of your own
+    #[arg(long, alias = "modo", visible_alias = "workflow")]
+    mode: Option<String>,
+    #[command(flatten)]
+    runtime: RuntimeFlags,
     /// The branch to land on
     #[arg(long, alias = "para", value_name = "BRANCH")]
     to: Option<String>,
@@ -61,39 +74,53 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn open(self, shell: &Shell, run: bool) -> Result<(App, Opened)> {
+    /// Opens one thread, or one for each ready vision.
+    pub fn open(self, shell: &Shell, run: bool) -> Result<(App, Vec<Opened>)> {
         let app = shell.app()?;
-        let source: Option<Box<dyn Read>> = match self.request.as_str() {
-            "-" => Some(Box::new(std::io::stdin())),
-            path if Path::new(path).is_file() => {
-                Some(Box::new(std::fs::File::open(path).doing(format!("read {path}"))?))
-            }
-            _ => None,
-        };
-        let new = NewThread {
-            imported: source.is_some(),
-            request: source.map_or(Ok(self.request), read_request)?,
+        let like = NewThread {
             name: self.name,
             shared: self.shared,
             mode: self.mode,
-            runtime: RuntimeChoice {
-                name: self.runtime,
-                model: self.model,
-                effort: self.effort,
-                ..RuntimeChoice::default()
-            },
+            runtime: self.runtime.into(),
             to: self.to,
             from: self.from,
             branch: self.branch,
             with_changes: self.with_changes,
             attachments: self.attach,
             after: self.after.iter().map(|typed| app.find(Some(typed))).collect::<Result<_>>()?,
-            parent: None,
             run,
+            ..NewThread::default()
         };
-        let opened = app.start(new)?;
-        opened.notes.iter().for_each(|note| shell.out.note(&format!("{}: {note}", Ink::Warn.on("note"))));
-        Ok((app, opened))
+        let is_vision =
+            like.mode.as_deref().is_some_and(|mode| workflows::read_name(mode).0 == workflows::VISION);
+        let all = match self.request {
+            Some(typed) => vec![with_request(&app, typed, like)?],
+            None if is_vision => app.ready_visions(&like)?,
+            None => vec![like],
+        };
+        let opened = all.into_iter().map(|new| app.start(new).inspect(|opened| tell_notes(shell, opened)));
+        opened.collect::<Result<_>>().map(|opened| (app, opened))
+    }
+}
+
+pub fn tell_notes(shell: &Shell, opened: &Opened) {
+    opened.notes.iter().for_each(|note| shell.out.note(&format!("{}: {note}", Ink::Warn.on("note"))));
+}
+
+fn with_request(app: &App, typed: String, like: NewThread) -> Result<NewThread> {
+    let path = Path::new(&typed);
+    if typed == "-" {
+        Ok(NewThread { request: read_request(std::io::stdin())?, imported: true, ..like })
+    } else if path.is_file() {
+        let request = read_request(std::fs::File::open(path).doing(format!("read {typed}"))?)?;
+        let inside = |real: PathBuf| Some(real.strip_prefix(app.root()).ok()?.to_str()?.to_owned());
+        let origin = path.canonicalize().ok().and_then(inside).map(Origin::File).unwrap_or_default();
+        Ok(NewThread { request, imported: true, origin, ..like })
+    } else if request::looks_like_path(&typed) {
+        Err(Fault::usage(format!("there is no file {}", text::line(&typed, 200)))
+            .next("correct the path, or say what you want in a sentence"))
+    } else {
+        Ok(NewThread { request: typed, ..like })
     }
 }
 
@@ -121,7 +148,16 @@ pub struct Run {
 impl Run {
     pub fn run(self, shell: &Shell) -> Result<Done> {
         let (app, opened) = self.request.open(shell, true)?;
-        follow::conduct(shell, &app, &opened.id, opened.mark, self.detach)
+        if let [Opened { id, mark, .. }] = &opened[..] {
+            return follow::conduct(shell, &app, id, *mark, self.detach);
+        }
+        let ids: Vec<_> = opened.iter().map(|opened| opened.id.clone()).collect();
+        let (threads, stop) = if self.detach {
+            (ids.iter().map(|id| app.thread(id)).collect::<Result<_>>()?, None)
+        } else {
+            follow::drive(shell, &app, &ids, opened[0].mark)?
+        };
+        Ok(show::outcomes(&threads[..ids.len()]).stopped(stop))
     }
 }
 
@@ -200,7 +236,7 @@ impl Retry {
             }
             Self::Run { which, detach } => {
                 let (app, id) = shell.thread(&which)?;
-                let mark = app.retry(&id)?;
+                let mark = app.resume(&id)?;
                 follow::conduct(shell, &app, &id, mark, detach)
             }
         }

@@ -75,7 +75,7 @@ fn label(role: &Role) -> String {
 impl Setup {
     pub fn run(self, shell: &Shell) -> Result<Done> {
         let app = shell.app()?;
-        let roles = Role::named(self.mode.as_deref(), self.block.as_deref())?;
+        let roles = Role::named(&app.library(), self.mode.as_deref(), self.block.as_deref())?;
         let given = RuntimeChoice {
             name: self.runtime,
             model: self.model,

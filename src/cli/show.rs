@@ -1,5 +1,7 @@
 //! How threads look on the command line.
 
+use std::sync::Arc;
+
 use chrono::{TimeDelta, Utc};
 use serde_json::json;
 
@@ -96,11 +98,28 @@ pub fn outcome(thread: &Thread) -> Done {
             format!("{} {name} {}", symbol(Tone::Good), story::landed(&landed.landing, &thread.route))
         }
         (None, Some(answer)) if thread.is_delivered() => answer.to_owned(),
+        (None, None) if thread.is_delivered() => {
+            let said = thread.workflow().nodes().rev().find_map(|node| thread.results.get(node.id.as_ref()?));
+            let kept =
+                (thread.stat.files > 0).then(|| format!("its commits are on {}", thread.charter.branch));
+            let lines = [format!("{name} is done, and shipped nothing")].into_iter();
+            lines.chain(kept).chain(said.map(outline::result)).collect::<Vec<_>>().join("\n")
+        }
         _ => format!("{name} is {} in {}", thread.state(), thread.phase()),
     }];
     lines.extend(thread.landed.iter().filter_map(|landed| Some(format!("  {}", landed.note.as_ref()?))));
     lines.extend(decisions(thread).iter().map(|line| format!("  {line}")));
-    Done::new(json!({"thread": thread.summary(), "answer": answer(thread)}), lines.join("\n"))
+    let json = json!({"thread": thread.summary(), "answer": answer(thread), "results": thread.results});
+    let hint = (thread.landed.is_some() && !thread.children.is_empty() && thread.spawner().is_none())
+        .then(|| format!("to bring {} into your base branch: ork merge", thread.target));
+    Done { hint, ..Done::new(json, lines.join("\n")) }
+}
+
+/// Where a command left several threads.
+pub fn outcomes(threads: &[Arc<Thread>]) -> Done {
+    let lines: Vec<_> = threads.iter().map(|thread| outcome(thread).text).collect();
+    let summaries: Vec<_> = threads.iter().map(|thread| thread.summary()).collect();
+    Done::new(json!({"thread": summaries.first(), "threads": summaries}), lines.join("\n"))
 }
 
 fn decisions(thread: &Thread) -> Vec<String> {
@@ -178,6 +197,7 @@ pub fn details(thread: &Thread) -> Done {
         "request": charter.request,
         "goal": thread.goal,
         "plan": thread.plan,
+        "results": thread.results,
         "claims": verify::claims_json(thread),
         "findings": thread.findings,
         "decisions": thread.decisions,

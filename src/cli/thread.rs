@@ -60,6 +60,20 @@ pub enum Command {
     /// Stop a thread's work until you resume it
     #[command(after_help = "Example: ork thread pause csv-export")]
     Pause(Which),
+    /// Make a thread wait until another has landed
+    #[command(
+        allow_missing_positional = true,
+        after_help = "Example: ork thread after csv-export report-table"
+    )]
+    After {
+        #[command(flatten)]
+        which: Which,
+        /// The thread that must land first
+        other: String,
+        /// End that wait instead
+        #[arg(long)]
+        remove: bool,
+    },
     /// Tell a thread's agent something; a shipped thread gets a follow-up
     #[command(
         allow_missing_positional = true,
@@ -93,7 +107,9 @@ impl Command {
         match self {
             Self::New(request) => {
                 let (app, opened) = request.open(shell, false)?;
-                let thread = follow::quietly(&app, &opened.id, &|_| false)?;
+                let threads = opened.iter().map(|opened| follow::quietly(&app, &opened.id, &|_| false));
+                let threads = threads.collect::<Result<Vec<_>>>()?;
+                let [thread] = &threads[..] else { return Ok(show::outcomes(&threads)) };
                 let path = thread.workspace.clone().unwrap_or_default();
                 let text = format!("{}  {}  {}", Ink::Bold.on(thread.name()), thread.id, path.display());
                 let hint = format!(
@@ -122,8 +138,18 @@ impl Command {
             }
             Self::Wait(which) => {
                 let (app, id) = shell.thread(&which)?;
-                let thread = follow::quietly(&app, &id, &|_| false)?;
-                Ok(show::outcome(&thread).stopped(thread.stop().or_else(|| show::paused(&thread))))
+                let family = follow::family(&app, &id, &|_| false)?;
+                Ok(show::outcome(&family[0])
+                    .stopped(follow::worst_stop(&family).or_else(|| follow::paused(&family))))
+            }
+            Self::After { which, other, remove } => {
+                let (app, id) = shell.thread(&which)?;
+                let other = app.thread(&app.find(Some(&other))?)?;
+                app.sequence(&id, &other.id, !remove)?;
+                let thread = app.thread(&id)?;
+                let verb = if remove { "no longer waits" } else { "waits" };
+                let text = format!("{} {verb} for {}", Ink::Bold.on(thread.name()), other.name());
+                Ok(Done::new(json!({"thread": thread.summary()}), text))
             }
             Self::Pause(which) => {
                 let thread = settled(&which, App::pause)?;
@@ -208,7 +234,7 @@ fn log(shell: &Shell, which: &Which, keep_following: bool) -> Result<Done> {
         Progress::Output(activity) if out.json => {
             out.value(&json!({"ok": true, "thread": id, "event": "output", "data": activity}))
         }
-        _ => follow::lines(&progress, false).iter().for_each(|line| out.result(line)),
+        _ => follow::lines(&progress, Some(&id)).iter().for_each(|line| out.result(line)),
     })?;
     Ok(Done::default())
 }

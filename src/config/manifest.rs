@@ -20,7 +20,9 @@ use crate::model::{Result, RuntimeChoice, Severity, ShipMode};
 pub struct Manifest {
     /// The branch that threads start from and land on. Unset, ork finds the repository's main branch.
     pub base: Option<String>,
-    /// The mode of a request that has no #tag: `classic`, `maestro`, `auto` or `fast`. Unset, it is `classic`.
+    /// The branch that visions land on. Unset, it is `dev`, provided that ork made that branch.
+    pub integration: Option<String>,
+    /// The mode of a request that has no #tag: `classic`, `maestro`, `auto`, `fast` or a workflow's name. Unset, it is `classic`.
     pub mode: Option<String>,
     /// Where a thread lands. Unset, the first ship to a remote asks, and the answer is remembered.
     pub ship: Option<ShipMode>,
@@ -79,6 +81,7 @@ impl Default for Manifest {
     fn default() -> Self {
         Self {
             base: None,
+            integration: None,
             mode: None,
             ship: None,
             merge: MergeStyle::default(),

@@ -1,8 +1,11 @@
 //! The pool and its steps.
 
 pub mod agent;
+mod children;
 mod context;
+pub mod opening;
 pub mod pool;
+mod script;
 pub mod seats;
 pub mod ship;
 pub mod trees;

@@ -51,19 +51,21 @@ impl Draft {
     }
 }
 
-pub fn approval(thread: &Thread, phase: AgentPhase) -> Ask {
+/// `result` is what the step left.
+pub fn approval(thread: &Thread, phase: AgentPhase, result: &serde_json::Value) -> Ask {
+    let has_tasks = result["tasks"].as_array().is_some_and(|tasks| !tasks.is_empty());
     let (what, summary, details, consequence) = match (phase, &thread.goal, &thread.plan) {
         (AgentPhase::Goal, Some(goal), _) => {
             ("goal", goal.objective.as_str(), outline::goal(goal), "the criteria are frozen")
         }
-        (AgentPhase::Plan, goal, Some(plan)) => {
+        (AgentPhase::Plan, goal, Some(plan)) if has_tasks => {
             let goal = goal.iter().map(|goal| outline::goal(goal) + "\n\n").collect::<String>();
             ("plan", plan.summary.as_str(), goal + &outline::plan(plan), "the agent writes the code")
         }
         _ => (
             "result",
-            thread.summaries.last().map_or("", String::as_str),
-            String::new(),
+            result["summary"].as_str().unwrap_or_default(),
+            outline::result(result),
             "the thread goes on",
         ),
     };
@@ -202,8 +204,20 @@ pub fn failure(thread: &Thread, fault: &Fault) -> Ask {
 }
 
 pub fn doubt(thread: &Thread, doubt: &Doubt) -> Ask {
+    as_written(thread, doubt, &Effect::Reply)
+}
+
+/// The question of an `ask` step.
+pub fn choice(thread: &Thread, question: &Doubt) -> Ask {
+    let mut ask = as_written(thread, question, &Effect::Choose);
+    let item = thread.item().map(|item| format!("\n\n{}", outline::task(&Task::of(item))));
+    ask.details.extend(item.map(|item| text::plain(&item).into_owned()));
+    ask
+}
+
+fn as_written(thread: &Thread, doubt: &Doubt, effect: &Effect) -> Ask {
     let options =
-        doubt.options.iter().map(|given| option(&given.label, &given.consequence, Effect::Reply)).collect();
+        doubt.options.iter().map(|given| option(&given.label, &given.consequence, effect.clone())).collect();
     let draft = Draft {
         recommended: doubt.recommended_index().unwrap_or_default(),
         ..Draft::new(options, &doubt.why)

@@ -7,11 +7,28 @@ use super::*;
 
 impl Thread {
     pub fn next_claim_id(&self) -> usize {
-        self.claims.iter().chain(&self.tried).map(|claim| claim.id).max().unwrap_or_default() + 1
+        self.claims
+            .iter()
+            .chain(&self.deferred)
+            .chain(&self.tried)
+            .map(|claim| claim.id)
+            .max()
+            .unwrap_or_default()
+            + 1
     }
 
-    /// Says what is wrong with a report, given what GOAL froze, in words for the agent.
+    /// Says what is wrong with a report, given its step and what GOAL froze, in words for the agent.
     pub fn check_report(&self, phase: AgentPhase, report: &Report) -> Result<(), String> {
+        let revised = match self.step() {
+            Some(Step::Approve { show }) => self.sibling_named(show),
+            _ => None,
+        };
+        if let Some(Step::Agent { phase: own, brief, .. }) =
+            self.workflow().node(revised.as_ref().unwrap_or(&self.cursor)).map(|node| &node.step)
+            && *own == phase
+        {
+            report.fulfils(phase, brief)?;
+        }
         let known = 1..=self.goal.as_ref().map_or(0, |goal| goal.criteria.len());
         let mut named = report.claims.iter().filter_map(|claim| claim.criterion);
         match named.find(|number| !known.contains(number)) {
@@ -116,4 +133,20 @@ fn judges_alike(old: &Claim, new: &ReportedClaim) -> bool {
 fn same_statement(one: &str, other: &str) -> bool {
     let bare = |text: &str| text.trim().trim_end_matches('.').to_lowercase();
     bare(one) == bare(other)
+}
+
+/// The claims that landed threads upheld, each once, as what a merge of their work must keep true.
+pub fn standing_claims<'a>(landed: impl Iterator<Item = &'a Thread>) -> Vec<Claim> {
+    let mut commands = std::collections::BTreeSet::new();
+    let results =
+        landed.flat_map(|thread| &thread.verification).flat_map(|verification| &verification.claims);
+    let upheld = results.filter(|result| result.verdict.upholds() && commands.insert(&result.claim.command));
+    let kept = |(id, result): (usize, &ClaimResult)| Claim {
+        id,
+        invariant: true,
+        criterion: None,
+        frozen: true,
+        ..result.claim.clone()
+    };
+    (1..).zip(upheld).map(kept).collect()
 }

@@ -27,7 +27,7 @@ pub struct Charter {
     pub target: String,
     /// The text of the owner's uncommitted manifest, which serves while the target has none.
     pub manifest: Option<String>,
-    /// The thread that this one follows up.
+    /// The thread that this one follows up, or that spawned it.
     pub parent: Option<ThreadId>,
     /// The parent's session, which this thread continues.
     pub session: Option<Session>,
@@ -36,6 +36,22 @@ pub struct Charter {
     /// It works in the owner's own checkout.
     #[serde(default)]
     pub shared: bool,
+    #[serde(default)]
+    pub origin: Origin,
+}
+
+/// Where a thread's work comes from.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Origin {
+    #[default]
+    Request,
+    /// A file, by its path in the owner's checkout.
+    File(String),
+    /// An item of its parent's `spawn` step.
+    Spawn,
+    /// A branch to merge, with the claims of the threads that landed on it.
+    Merge(Vec<Claim>),
 }
 
 /// How far a thread is driven.
@@ -65,6 +81,12 @@ pub enum Work {
         mode: ShipMode,
     },
     Release,
+    /// The command of a `run` step.
+    Run,
+    /// Opens the children of a `spawn` step.
+    Spawn,
+    /// Takes in what the children have landed.
+    Join,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -115,6 +137,11 @@ pub enum Event {
     /// The owner sends the cursor to a step. A pause that this skips is owed before landing.
     Jumped(StepPath),
     Retargeted(String),
+    /// The thread waits for another to land, or no longer does.
+    Sequenced {
+        after: ThreadId,
+        waits: bool,
+    },
     Paused,
     Dropped,
     Restored,
@@ -147,6 +174,8 @@ pub enum Event {
     /// A thread that no agent conducts stops at what an agent would have fixed.
     Refused(Fault),
     Held(Option<Hold>),
+    /// A thread that it waits for was dropped. A failure follows, and another try goes on without that thread.
+    Orphaned(ThreadId),
     Mastered {
         index: f64,
     },
@@ -201,6 +230,10 @@ pub enum Event {
         commit: Commit,
         threshold: Severity,
     },
+    Ran(Printout),
+    Spawned(Vec<ThreadId>),
+    /// The children's work is in this commit of the target branch.
+    Joined(Commit),
     Verified(Box<Verification>),
     Baselined(Vec<CheckResult>),
     /// What shipping would do. The queue appends it in place of landing when `Thread::may_publish` says no.

@@ -4,6 +4,10 @@ use super::*;
 
 impl Thread {
     pub fn open(id: ThreadId, charter: Charter, at: Time) -> Self {
+        let (gathered, claims) = match &charter.origin {
+            Origin::Merge(claims) => (Some(charter.start.clone()), claims.clone()),
+            _ => (None, Vec::new()),
+        };
         Self {
             id,
             opened_at: at,
@@ -18,6 +22,12 @@ impl Thread {
             failure: None,
             verify_request: None,
             after: charter.after.clone(),
+            orphaned_by: None,
+            excused: Default::default(),
+            results: Default::default(),
+            part: None,
+            children: Default::default(),
+            gathered,
             reservation: None,
             target: charter.target.clone(),
             workspace: None,
@@ -28,7 +38,8 @@ impl Thread {
             goal: None,
             plan: None,
             summaries: Vec::new(),
-            claims: Vec::new(),
+            claims,
+            deferred: Vec::new(),
             tried: Vec::new(),
             lessons: Vec::new(),
             decisions: Vec::new(),
@@ -75,6 +86,9 @@ impl Thread {
             Event::Driven(until) => {
                 self.conducted |= *until == Until::End;
                 self.drive = Drive::On(until.clone());
+                if self.rounds >= ATTEMPTS {
+                    self.rounds = 0;
+                }
                 self.retry();
             }
             Event::Jumped(to) => self.jump(to),
@@ -82,6 +96,10 @@ impl Thread {
                 self.target = target.clone();
                 self.leave = Leave::default();
                 self.unverified = true;
+            }
+            Event::Sequenced { after, waits } => {
+                self.after.retain(|other| other != after);
+                self.after.extend(waits.then(|| after.clone()));
             }
             Event::Paused => self.drive = Drive::Paused,
             Event::Dropped => self.drop_thread(),
@@ -113,13 +131,14 @@ impl Thread {
                 });
             }
             Event::Withdrawn { serial } => drop(self.close_question(*serial, at)),
-            Event::Moved(to) => (self.cursor, self.step_done) = (to.clone(), false),
+            Event::Moved(to) => self.move_to(to),
             Event::FixOrdered(fix) => self.order_fix(fix),
             Event::Refused(fault) => {
                 self.record.count_failure(fault.reason);
                 self.drive = Drive::Refused(fault.clone());
             }
             Event::Held(hold) => self.hold = hold.clone(),
+            Event::Orphaned(dropped) => self.orphaned_by = Some(dropped.clone()),
             Event::Mastered { .. } => self.drive = Drive::Done,
             Event::Began(work) => {
                 if matches!(work, Work::Verify { asked: Some(_) }) {
@@ -166,6 +185,17 @@ impl Thread {
             Event::Reported { phase, report } => self.take_report(*phase, report, at),
             Event::Reviewed { commit, threshold } => {
                 self.review_threshold = (*commit == self.head).then_some(*threshold);
+            }
+            Event::Ran(printout) => self.finish_step(printout.fields()),
+            Event::Spawned(children) => {
+                self.after.extend(children.iter().cloned());
+                self.children.insert(self.cursor.clone(), children.clone());
+                // Its plan's paths are the children's to touch, and they must not wait for it.
+                (self.reservation, self.failure) = (None, None);
+            }
+            Event::Joined(commit) => {
+                self.gathered = Some(commit.clone()).filter(|commit| *commit == self.head);
+                self.finish_step(Default::default());
             }
             Event::Verified(verification) => {
                 if !self.is_running_for_owner() {
@@ -224,10 +254,8 @@ impl Thread {
     }
 
     pub(super) fn retry(&mut self) {
-        // The one failure that the scheduler raises is that a thread in `after` was dropped.
-        if self.failure.take().is_some_and(|failure| failure.fault.reason == Reason::ThreadState) {
-            self.after.clear();
-        }
+        self.failure = None;
+        self.excused.extend(self.orphaned_by.take());
     }
 
     pub(super) fn drop_thread(&mut self) {
@@ -245,12 +273,14 @@ impl Thread {
     }
 
     fn jump(&mut self, to: &StepPath) {
-        let from = if self.step_done { self.cursor.following() } else { self.cursor.clone() };
-        let skips_pause = |(path, step): (StepPath, &Step)| {
-            matches!(step, Step::Approve { .. }) && from <= path && path < *to
+        let from = if self.step_done { self.following() } else { self.cursor.clone() };
+        // Later checks make up for a skipped agent or check, but not for these.
+        let skips_duty = |(path, step): (StepPath, &Step)| {
+            let is_duty = !matches!(step, Step::Agent { .. } | Step::Check { .. } | Step::Ship { .. });
+            is_duty && !from.is_past(&path) && to.is_past(&path)
         };
-        self.owes_approval |= self.charter.workflow.paths().any(skips_pause);
-        (self.cursor, self.step_done) = (to.clone(), false);
+        self.owes_approval |= self.charter.workflow.paths().any(skips_duty);
+        self.move_to(to);
         (self.fix, self.bounce, self.permission) = (None, None, None);
         self.doubts.clear();
     }
@@ -312,6 +342,7 @@ impl Thread {
         }
         match phase {
             AgentPhase::Goal => self.freeze_goal(report),
+            AgentPhase::Plan if report.tasks.is_empty() => {}
             AgentPhase::Plan => self.plan = Some(report.clone()),
             AgentPhase::Go | AgentPhase::GoFix => {
                 let before = self.claims.clone();
@@ -328,7 +359,9 @@ impl Thread {
                 (self.findings, self.review_session) = (report.findings.clone(), None);
             }
         }
-        self.step_done |= matches!(self.step(), Some(Step::Agent { phase: wanted, .. }) if *wanted == phase);
+        if self.brief(phase).is_some() {
+            self.finish_step(report.fields(phase));
+        }
     }
 }
 
@@ -339,6 +372,7 @@ impl Work {
             Work::Agent { phase, .. } => Some(phase.phase()),
             Work::Verify { .. } => Some(Phase::Check),
             Work::Land { .. } => Some(Phase::Ship),
+            Work::Run | Work::Spawn | Work::Join => Some(Phase::Go),
             Work::Prepare | Work::Release => None,
         }
     }

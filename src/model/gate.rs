@@ -4,11 +4,14 @@ use super::*;
 
 /// All that must be fixed in the commit. The verification's own objections come first.
 pub fn objections(thread: &Thread, verification: &Verification) -> Vec<Objection> {
-    if verification.stat.files == 0 {
+    if verification.stat.files == 0 && thread.gathered.is_none() {
         return vec![Objection::new(
             Reason::ArtifactMissing,
             format!("nothing differs from {}", thread.target),
         )];
+    }
+    if thread.part.as_ref().is_some_and(|part| part.start == verification.commit) && !thread.leave.waived {
+        return vec![Objection::new(Reason::ClaimsEmpty, "this part of the plan has changed nothing")];
     }
     let mut found = verification.objections.clone();
     if thread.workflow().protected == OnProtected::Refuse {
@@ -62,7 +65,7 @@ fn missing_proof(thread: &Thread, verification: &Verification) -> Vec<Objection>
     let mut found: Vec<_> =
         empty.map(|result| about(result, Reason::ClaimsEmpty, "proves nothing")).collect();
 
-    if let Some(goal) = &thread.goal {
+    if let (Some(goal), None) = (&thread.goal, &thread.part) {
         let is_bound = |number| {
             goal.dropped.contains(&number)
                 || thread.claims.iter().any(|claim| claim.criterion == Some(number))
@@ -82,6 +85,7 @@ fn missing_proof(thread: &Thread, verification: &Verification) -> Vec<Objection>
         Verdict::Empty if is_excused(result) => false,
         _ => !result.claim.invariant,
     };
+    let is_own = |result: &&ClaimResult| thread.part.iter().all(|part| result.claim.id >= part.first_claim);
     let lacking = match thread.kind() {
         Kind::Preserve => {
             let ran = |check: &CheckResult| check.verdict != CheckVerdict::Skipped;
@@ -89,7 +93,8 @@ fn missing_proof(thread: &Thread, verification: &Verification) -> Vec<Objection>
                 .then_some("no check or claim shows that behaviour is preserved")
         }
         _ if results.is_empty() => Some("no claim proves the change"),
-        _ => (!results.iter().any(may_prove))
+        _ if !results.iter().any(|result| is_own(&result)) => Some("no claim of its own proves this part"),
+        _ => (!results.iter().filter(is_own).any(may_prove))
             .then_some("every claim holds without the change too, so none proves it"),
     };
     found.extend(lacking.map(|what| Objection::new(Reason::ClaimsEmpty, what)));

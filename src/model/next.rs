@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::*;
+use super::{course::TOO_MANY, *};
 
 /// How many times a step is tried, and how many GO-FIX rounds run, before the owner is asked.
 pub const ATTEMPTS: u32 = 3;
@@ -80,10 +80,12 @@ pub fn may_land(thread: &Thread, standing: &Standing, now: Time) -> bool {
 
 fn must_stop(thread: &Thread, work: &Work) -> bool {
     match work {
-        Work::Agent { .. } | Work::Verify { asked: None } => !matches!(thread.drive, Drive::On(_)),
+        Work::Agent { .. } | Work::Run | Work::Verify { asked: None } => {
+            !matches!(thread.drive, Drive::On(_))
+        }
         Work::Prepare | Work::Verify { .. } => thread.drive == Drive::Dropped,
         // A batch is shared, and leaves out by itself a thread that is no longer cleared.
-        Work::Land { .. } | Work::Release => false,
+        Work::Land { .. } | Work::Release | Work::Spawn | Work::Join => false,
     }
 }
 
@@ -110,11 +112,10 @@ fn want(thread: &Thread, standing: &Standing, now: Time) -> Want {
     }
     if thread.step_done {
         let answered = thread.kind() == Kind::Answer && thread.cursor_phase() == Phase::Goal;
-        let end = thread.workflow().start_of(Phase::Master).filter(|_| answered);
-        return record(Event::Moved(end.unwrap_or_else(|| thread.cursor.following())));
+        return record(Event::Moved(if answered { thread.workflow().end() } else { thread.following() }));
     }
     match &thread.drive {
-        Drive::On(Until::Step(last)) if thread.cursor > *last => record(Event::Paused),
+        Drive::On(Until::Step(last)) if thread.cursor.is_past(last) => record(Event::Paused),
         Drive::On(_) => agents_questions(thread, standing).unwrap_or_else(|| step(thread, standing)),
         _ => at_rest(),
     }
@@ -147,18 +148,38 @@ fn agents_questions(thread: &Thread, standing: &Standing) -> Option<Want> {
 }
 
 fn step(thread: &Thread, standing: &Standing) -> Want {
-    let workflow = thread.workflow();
     let has_message = !thread.inbox.is_empty();
+    let go_on = || record(Event::Moved(thread.following()));
+    let is_named_by_owner = thread.drive == Drive::On(Until::Step(thread.cursor.clone()));
+    if thread.node().is_some_and(|node| !thread.is_due(node)) && !is_named_by_owner {
+        return go_on();
+    }
     match thread.step() {
         Some(Step::Agent { phase, block, .. }) => agent(*phase, block),
-        Some(Step::Approve { show }) => match workflow.named(show) {
-            Some((path, _)) if has_message => record(Event::Moved(path)),
-            Some((_, phase)) => ask(asks::approval(thread, phase)),
-            None => record(Event::Moved(thread.cursor.following())),
-        },
-        Some(Step::Check { .. }) => {
-            checked(thread).err().unwrap_or_else(|| record(Event::Moved(thread.cursor.following())))
+        Some(Step::Approve { show }) => {
+            let shown = thread.sibling_named(show).zip(thread.workflow().phase_named(show));
+            match shown.zip(thread.results.get(show)) {
+                Some(((path, _), _)) if has_message => record(Event::Moved(path)),
+                Some(((_, phase), result)) => ask(asks::approval(thread, phase, result)),
+                None => go_on(),
+            }
         }
+        Some(Step::Run { .. }) => work(Work::Run),
+        Some(Step::Ask { question }) => ask(asks::choice(thread, question)),
+        Some(Step::Each { items, .. } | Step::Spawn { items, .. }) if *thread.value_of(items) == TOO_MANY => {
+            let message = format!("`{items}` is too long: a list has at most {ITEM_LIMIT} items and 16 KiB");
+            let next = "drop the thread, make the command print fewer lines, and start anew";
+            record(Event::Failed(Fault::new(Reason::StepFailed, message).next(next)))
+        }
+        Some(Step::Each { items, .. } | Step::Spawn { items, .. }) if thread.items(items).is_empty() => {
+            go_on()
+        }
+        Some(Step::Each { .. }) => record(Event::Moved(thread.first_part())),
+        Some(Step::Spawn { .. }) if thread.children.contains_key(&thread.cursor) => work(Work::Join),
+        Some(Step::Spawn { .. }) => work(Work::Spawn),
+        Some(Step::Check { .. }) if needed_no_change(thread) => go_on(),
+        Some(Step::Check { .. }) => checked(thread).err().unwrap_or_else(go_on),
+        Some(Step::Ship { .. }) if thread.landed.is_some() => go_on(),
         Some(Step::Ship { approve }) => match checked(thread) {
             Ok(verification) => ship(thread, standing, verification, *approve),
             Err(want) => want,
@@ -169,6 +190,13 @@ fn step(thread: &Thread, standing: &Standing) -> Want {
         }
         Some(Step::Master {}) | None => record(Event::Mastered { index: thread.record.index() }),
     }
+}
+
+/// An item of a plain list may need nothing done. A plan's task is there to change something.
+fn needed_no_change(thread: &Thread) -> bool {
+    let is_untouched = thread.part.as_ref().is_some_and(|part| part.start == thread.head);
+    let is_settled = thread.inbox.is_empty() && thread.fix.is_none() && thread.bounce.is_none();
+    is_untouched && is_settled && thread.item().is_some_and(serde_json::Value::is_string)
 }
 
 /// The head's verification once it and the review have passed, or else what the thread wants first.
@@ -203,7 +231,22 @@ fn checked(thread: &Thread) -> Result<&Verification, Want> {
 
 /// The block that must review the head, unless the owner has stood in for the review.
 fn review_block(thread: &Thread) -> Option<&str> {
-    thread.workflow().review_block().filter(|_| !thread.leave.authorized && !thread.leave.review_overruled)
+    fn reviewer(step: &Step) -> Option<&str> {
+        match step {
+            Step::Check { block, review: true } => Some(block),
+            _ => None,
+        }
+    }
+    let block = match thread.step()? {
+        check @ Step::Check { .. } => reviewer(check),
+        _ => thread
+            .workflow()
+            .nodes()
+            .rev()
+            .filter(|node| thread.is_due(node))
+            .find_map(|node| reviewer(&node.step)),
+    };
+    block.filter(|_| !thread.leave.authorized && !thread.leave.review_overruled && !thread.only_gathers())
 }
 
 fn standing_objections(thread: &Thread, verification: &Verification) -> Vec<Objection> {

@@ -33,6 +33,9 @@ impl Thread {
                     AgentPhase::Goal => self.freeze_goal(report),
                     _ => self.plan = Some(report.clone()),
                 }
+                if let Some(Step::Approve { show }) = self.step() {
+                    self.results.insert(show.clone(), report.fields(*phase));
+                }
                 self.replies.push(format!("The owner edited the {phase}. Follow it as it now stands."));
             }
             Ruling::Score(score) => {
@@ -67,6 +70,12 @@ impl Thread {
                 let answer = choice.map(|choice| choice.label.clone()).into_iter().chain(note.take());
                 let answer = answer.collect::<Vec<_>>().join(". ");
                 self.replies.push(format!("You asked: {}\nThe owner answered: {answer}", ask.text));
+            }
+            Effect::Choose => {
+                let Some(Choice { key, label, .. }) = choice else { return };
+                let words = note.as_deref().unwrap_or_default();
+                self.finish_step(serde_json::json!({"answer": key, "label": label, "note": words}));
+                self.replies.push(format!("The owner was asked: {}\nThe owner answered: {label}", ask.text));
             }
             Effect::Grant(scope) => {
                 if let Some(request) = self.permission.take() {

@@ -37,9 +37,27 @@ pub fn plan(plan: &Report) -> String {
         let paths =
             if task.paths.is_empty() { String::new() } else { format!(" ({})", task.paths.join(", ")) };
         lines.push(format!("{number}. {}{paths}", task.title));
+        lines.extend(task.details.iter().flat_map(|details| indented(details)));
         lines.extend(task.check.iter().map(|check| format!("    checked by: {check}")));
     }
     lines.join("\n")
+}
+
+/// One task by itself, led by its title.
+pub fn task(task: &Task) -> String {
+    let paths = (!task.paths.is_empty()).then(|| format!("Files: {}", task.paths.join(", ")));
+    let check = task.check.iter().map(|check| format!("Checked by: {check}"));
+    let lines = [task.title.clone()].into_iter().chain(task.details.clone()).chain(paths).chain(check);
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// The fields of a step's result, one a line.
+pub fn result(result: &serde_json::Value) -> String {
+    let fields = result.as_object().into_iter().flatten().filter(|(name, _)| *name != "tasks");
+    let line = |(name, value): (&String, &serde_json::Value)| {
+        format!("{name}: {}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    };
+    fields.map(line).collect::<Vec<_>>().join("\n")
 }
 
 /// One claim, led by a word such as its verdict.

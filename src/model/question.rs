@@ -16,7 +16,7 @@ pub enum Topic {
     Permission,
     /// May the repository's own hooks and servers run?
     Consent,
-    /// An agent's question.
+    /// An agent's question, or a workflow's.
     Doubt,
     /// The pause before landing, joined with all that verification asks.
     Ship,
@@ -39,6 +39,8 @@ pub enum Effect {
     Waive,
     /// Tells the agent which option was chosen.
     Reply,
+    /// Ends an `ask` step.
+    Choose,
     Grant(GrantScope),
     Trust {
         extras: Digest,
@@ -120,7 +122,8 @@ impl Ask {
 
     /// Whether words alone can answer it. Otherwise they can only go with an option, as its note.
     pub fn takes_text(&self) -> bool {
-        !self.irreversible && self.topic != Topic::Consent
+        let steers_workflow = self.options.iter().any(|option| option.effect == Effect::Choose);
+        !self.irreversible && self.topic != Topic::Consent && !steers_workflow
     }
 
     /// The code of this content in this thread. It avoids `taken`, and cannot be read as `1a` or as a word.

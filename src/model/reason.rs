@@ -71,6 +71,9 @@ pub enum Reason {
     /// The manifest's `setup` or `services` failed.
     #[serde(rename = "setup.failed")]
     SetupFailed,
+    /// The command of a workflow's `run` step failed, or gave too long a list.
+    #[serde(rename = "step.failed")]
+    StepFailed,
     /// The runtime's program is not installed, or does not start.
     #[serde(rename = "runtime.unavailable")]
     RuntimeUnavailable,
@@ -169,6 +172,7 @@ impl Reason {
             | PushRefused
             | TreeBlocked
             | PublishDepends
+            | StepFailed
             | WorkspaceMissing
             | RuntimeUnavailable
             | RuntimeModelUnavailable

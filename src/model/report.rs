@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::Display;
 
-use super::AgentPhase;
+use super::{AgentPhase, Brief, ITEM_LIMIT};
 
 // The doc comments in this file are the schema's descriptions, which models read.
 
@@ -23,6 +23,9 @@ pub struct Report {
     pub tasks: Vec<Task>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
+    /// Only if the prompt names its fields.
+    #[serde(skip_serializing_if = "serde_json::Map::is_empty")]
+    pub result: serde_json::Map<String, Value>,
     /// What the next agent in this repository should know. Usually none.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lessons: Vec<String>,
@@ -68,6 +71,9 @@ pub struct ReportedClaim {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Task {
     pub title: String,
+    /// What to do, if another agent will do it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub details: Option<String>,
     /// The files that it touches.
     #[serde(default)]
     pub paths: Vec<String>,
@@ -201,6 +207,7 @@ impl Report {
             "kind" => phase == Goal,
             "claims" => matches!(phase, Goal | Go | GoFix),
             "tasks" => phase == Plan,
+            "result" => matches!(phase, Goal | Plan | Go),
             "findings" => phase == Check,
             _ => false,
         }
@@ -238,18 +245,49 @@ impl Report {
                 "each claim needs the `command` that judges it",
             )?;
         }
-        require(phase != AgentPhase::Plan || !self.tasks.is_empty(), "a plan needs at least one of `tasks`")?;
+        let is_plan = phase == AgentPhase::Plan && self.result.is_empty();
+        require(!is_plan || !self.tasks.is_empty(), NO_TASKS)?;
+        self.has_at_most(ITEM_LIMIT)?;
         for (index, task) in self.tasks.iter().enumerate() {
             require(filled(&task.title), "each task needs a `title`")?;
             let is_earlier =
                 |title: &&String| self.tasks[..index].iter().any(|earlier| earlier.title == **title);
             if let Some(title) = task.after.iter().find(|title| !is_earlier(title)) {
-                return Err(format!("`after` names \"{title}\", which is not the title of an earlier task"));
+                let needs = |title: &String| {
+                    let task = self.tasks.iter().find(|task| task.title == *title);
+                    task.map(|task| task.after.clone()).unwrap_or_default()
+                };
+                return Err(match super::cycle_through(&task.title, needs) {
+                    Some(cycle) => format!("these tasks wait for one another: {}", cycle.join(" → ")),
+                    None => format!("`after` names \"{title}\", which is not the title of an earlier task"),
+                });
             }
+            require(!is_earlier(&&task.title), &format!("two tasks are called \"{}\"", task.title))?;
         }
         require(self.findings.iter().all(|finding| filled(&finding.text)), "each finding needs a `text`")
     }
+
+    fn has_at_most(&self, limit: usize) -> Result<(), String> {
+        let count = self.tasks.len();
+        require(count <= limit, &format!("the plan has {count} tasks, and at most {limit} are allowed"))
+    }
+
+    /// Says what a report lacks of what its step asks for, in words for the agent.
+    pub(super) fn fulfils(&self, phase: AgentPhase, brief: &Brief) -> Result<(), String> {
+        if !self.questions.is_empty() {
+            return Ok(());
+        }
+        let needs_tasks = phase == AgentPhase::Plan && (brief.tasks.is_some() || brief.result.is_empty());
+        require(!needs_tasks || !self.tasks.is_empty(), NO_TASKS)?;
+        self.has_at_most(brief.tasks.unwrap_or(ITEM_LIMIT))?;
+        brief.result.iter().try_for_each(|(name, kind)| {
+            let is_right = self.result.get(name).is_some_and(|value| kind.admits(value));
+            require(is_right, &format!("`result.{name}` must be {kind}"))
+        })
+    }
 }
+
+const NO_TASKS: &str = "a plan needs at least one of `tasks`";
 
 fn filled(text: &str) -> bool {
     !text.trim().is_empty()

@@ -31,6 +31,36 @@ pub fn mode_tag<'a>(request: &str, modes: &[&'a str]) -> Option<&'a str> {
     own_words(request).find_map(|word| tagged(word, modes))
 }
 
+/// A Markdown file's front matter, with its opening line, and the rest.
+pub fn front_matter(text: &str) -> (&str, &str) {
+    let text = text.trim_start_matches('\u{feff}').trim_start();
+    let mut lines = text.split_inclusive('\n').scan(0, |end, line| {
+        *end += line.len();
+        Some((line, *end))
+    });
+    let is_fence = |(line, _): &(&str, usize)| line.trim_end() == "---";
+    match lines.next().filter(is_fence).and_then(|_| lines.find(is_fence)) {
+        Some((fence, end)) => (&text[..end - fence.len()], &text[end..]),
+        None => ("", text),
+    }
+}
+
+/// Whether what was typed can only have been meant as a file's name.
+pub fn looks_like_path(typed: &str) -> bool {
+    let words: Vec<_> = typed.split_whitespace().collect();
+    let [first, .., last] = words[..] else {
+        return !typed.contains("://") && (typed.contains('/') || has_text_extension(typed.trim()));
+    };
+    !typed.contains('\n')
+        && ["./", "../", "/", "~/", ".ork/"].iter().any(|root| first.starts_with(root))
+        && has_text_extension(last)
+}
+
+fn has_text_extension(word: &str) -> bool {
+    let known = ["md", "markdown", "txt", "rst", "yaml", "yml", "json"];
+    word.rsplit_once('.').is_some_and(|(_, extension)| known.contains(&extension.to_lowercase().as_str()))
+}
+
 /// The request's first line with words in it, without tags or a heading mark.
 pub fn title(request: &str, modes: &[&str]) -> String {
     let without_tags = |line: &str| {
@@ -38,7 +68,7 @@ pub fn title(request: &str, modes: &[&str]) -> String {
         let words = line.split_whitespace().filter(|word| tagged(word, modes).is_none() && !is_mark(word));
         text::line(&words.collect::<Vec<_>>().join(" "), TITLE_LIMIT)
     };
-    request.lines().map(without_tags).find(|title| !title.is_empty()).unwrap_or_default()
+    front_matter(request).1.lines().map(without_tags).find(|title| !title.is_empty()).unwrap_or_default()
 }
 
 /// A short name that is safe in a branch, a path and a shell.
@@ -67,6 +97,22 @@ mod tests {
         assert_eq!(mode_tag("fix #123 #AUTO, not #fast", MODES), Some("auto"));
         assert_eq!(mode_tag("see `#auto`\n```\n#auto\n```\n> #auto\n(#Fast)", MODES), Some("fast"));
         assert_eq!(mode_tag("page#auto and #automatic", MODES), None);
+    }
+
+    #[test]
+    fn a_path_is_told_from_a_request() {
+        assert!(["plan.md", "PLAN.MD", "docs/plan", "./my plan.txt"].into_iter().all(looks_like_path));
+        assert!(
+            !["refactor", "fix docs/plan.md", "https://example.com/a.md", "/login is slow"]
+                .into_iter()
+                .any(looks_like_path)
+        );
+    }
+
+    #[test]
+    fn front_matter_is_no_title() {
+        assert_eq!(title("\u{feff}---\r\nstatus: ready\r\n---\r\n# A shop\r\n", MODES), "A shop");
+        assert_eq!(front_matter("---\nnever closed"), ("", "---\nnever closed"));
     }
 
     #[test]

@@ -61,7 +61,7 @@ pub fn schedule(project: &ProjectView, now: Time) -> Agenda {
             }
             Need::Work(work) => match ahead_of(thread, &work, project.threads) {
                 Some(other) if other.drive == Drive::Dropped => {
-                    agenda.record.push((id.clone(), orphaned(other)))
+                    agenda.record.extend(orphaned(other).map(|event| (id.clone(), event)))
                 }
                 Some(other) => hold = Some(Hold::Behind { thread: other.name().to_owned() }),
                 None => ready.push((thread, work)),
@@ -86,29 +86,34 @@ fn codes_in_use<'a>(project: &ProjectView<'a>, agenda: &'a Agenda) -> Vec<&'a Co
     open.chain(new).collect()
 }
 
-fn orphaned(dropped: &Thread) -> Event {
+fn orphaned(dropped: &Thread) -> [Event; 2] {
     let name = dropped.name();
     let fault = Fault::new(
         Reason::ThreadState,
         format!("it waits for {name}, which was dropped; another try goes on without it"),
     );
-    Event::Failed(fault.next(format!("decide whether it is needed: ork thread restore {name}")))
+    let fault = fault.next(format!("decide whether it is needed: ork thread restore {name}"));
+    [Event::Orphaned(dropped.id.clone()), Event::Failed(fault)]
 }
 
 /// A thread that must land before this work starts.
 fn ahead_of<'a>(thread: &Thread, work: &Work, all: &[&'a Thread]) -> Option<&'a Thread> {
     let takes_turns = match work {
+        // A plan may have a hundred tasks, so each gets its workspace only when its turn has come.
+        Work::Prepare if thread.spawner().is_some() && matches!(thread.drive, Drive::On(_)) => false,
         Work::Prepare | Work::Release | Work::Verify { asked: Some(_) } => return None,
+        Work::Spawn | Work::Join => false,
         Work::Land { .. } if thread.landing.is_some() => return None,
         Work::Agent { phase, .. } => phase.access() != Access::Read,
-        Work::Verify { .. } | Work::Land { .. } => true,
+        Work::Run | Work::Verify { .. } | Work::Land { .. } => true,
     };
     let reserved_first = |other: &Thread| match (&thread.reservation, &other.reservation) {
         (Some(ours), Some(theirs)) => theirs.seq < ours.seq && !theirs.patterns.is_disjoint(&ours.patterns),
         _ => false,
     };
-    let is_ahead =
-        |other: &&Thread| thread.after.contains(&other.id) || (takes_turns && reserved_first(other));
+    // A thread that waits for another holds no turn, or the two could wait for each other.
+    let has_turn = |other: &Thread| reserved_first(other) && !all.iter().any(|third| other.waits_for(third));
+    let is_ahead = |other: &&Thread| thread.waits_for(other) || (takes_turns && has_turn(other));
     all.iter().copied().filter(|other| !other.is_delivered()).find(is_ahead)
 }
 
@@ -124,8 +129,8 @@ enum Slot<'a> {
 fn slot<'a>(thread: &'a Thread, work: &Work) -> Slot<'a> {
     match work {
         Work::Agent { .. } => Slot::Agent,
-        Work::Verify { .. } => Slot::Heavy,
-        Work::Prepare | Work::Release => Slot::Chore,
+        Work::Verify { .. } | Work::Run => Slot::Heavy,
+        Work::Prepare | Work::Release | Work::Spawn | Work::Join => Slot::Chore,
         Work::Land { .. } => Slot::Queue(&thread.target),
     }
 }

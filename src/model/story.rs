@@ -49,6 +49,15 @@ pub fn tell(thread: &Thread, event: &Event) -> Vec<(Tone, String)> {
             (Step, "CHECK: ork runs the claims and checks on a clean checkout".to_owned())
         }
         Event::Began(Work::Land { .. }) => (Step, "SHIP: ork verifies the merged result".to_owned()),
+        Event::Began(Work::Run) => (Step, "GO: ork runs the workflow's command".to_owned()),
+        Event::Ran(Printout { ok: false, output, .. }) => {
+            (Plain, format!("the command failed: {}", short(output.lines().last().unwrap_or_default())))
+        }
+        Event::Moved(to) => return part_begins(thread, to).into_iter().map(|line| (Step, line)).collect(),
+        Event::Spawned(children) => (Step, format!("GO: {}", count(children.len(), "child thread"))),
+        Event::Joined(commit) => {
+            (Good, format!("its children have landed: {} is at {}", thread.target, commit.short()))
+        }
         Event::Committed { commit, stat } => (
             Plain,
             format!(
@@ -89,6 +98,14 @@ pub fn tell(thread: &Thread, event: &Event) -> Vec<(Tone, String)> {
         _ => return Vec::new(),
     };
     vec![(tone, line)]
+}
+
+fn part_begins(thread: &Thread, to: &StepPath) -> Option<String> {
+    let [each, position, 0] = to.0[..] else { return None };
+    let super::Step::Each { items, .. } = &thread.workflow().steps.get(each)?.step else { return None };
+    let items = thread.items(items);
+    let title = text::line(&Task::of(items.get(position)?).title, 200);
+    Some(format!("part {} of {}: {title}", position + 1, items.len()))
 }
 
 /// Where a landing went, and how that is known.

@@ -56,6 +56,14 @@ pub struct Summary {
     pub landed: Option<Landed>,
     /// Present once it is delivered.
     pub index: Option<f64>,
+    /// The thread that spawned it.
+    pub parent: Option<ThreadId>,
+    /// The threads that must land before it goes on, its children among them.
+    pub after: Vec<ThreadId>,
+    /// The file that its request came from.
+    pub source: Option<String>,
+    /// Within an `each`: the number of the present item, and how many there are.
+    pub part: Option<(usize, usize)>,
 }
 
 impl Summary {
@@ -183,9 +191,7 @@ impl Thread {
                 .collect(),
             fix_rounds: self.rounds,
             usage: self.record.usage.clone(),
-            paths: self
-                .plan
-                .iter()
+            paths: (self.plan.iter().filter(|_| self.children.is_empty()))
                 .flat_map(|plan| &plan.tasks)
                 .flat_map(|task| task.paths.clone())
                 .collect(),
@@ -193,6 +199,13 @@ impl Thread {
             decisions: standing.map(|made| made.decision.what.clone()).collect(),
             landed: self.landed.clone(),
             index: self.is_delivered().then(|| self.record.index()),
+            parent: self.spawner().cloned(),
+            after: self.after.clone(),
+            source: match &self.charter.origin {
+                Origin::File(path) => Some(path.clone()),
+                _ => None,
+            },
+            part: self.parts().map(|(items, position)| (position + 1, items.len())),
         }
     }
 }

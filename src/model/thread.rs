@@ -29,6 +29,17 @@ pub struct Thread {
     pub failure: Option<Failure>,
     pub verify_request: Option<VerifyScope>,
     pub after: Vec<ThreadId>,
+    /// The dropped thread that its failure is about.
+    pub orphaned_by: Option<ThreadId>,
+    /// Dropped threads that it goes on without.
+    pub excused: BTreeSet<ThreadId>,
+    /// What each step with an id has left.
+    pub results: BTreeMap<String, serde_json::Value>,
+    pub part: Option<Part>,
+    /// The children of each `spawn` step.
+    pub children: BTreeMap<StepPath, Vec<ThreadId>>,
+    /// A commit that holds only the work of other threads, each verified and reviewed by itself.
+    pub gathered: Option<Commit>,
     pub reservation: Option<Reservation>,
 
     /// The branch that it lands on.
@@ -47,6 +58,8 @@ pub struct Thread {
     /// What the agent said of its change, round by round.
     pub summaries: Vec<String>,
     pub claims: Vec<Claim>,
+    /// The criteria's claims, while an `each` is under way.
+    pub deferred: Vec<Claim>,
     /// Claims whose commands were replaced or withdrawn. The reviewer sees them.
     pub tried: Vec<Claim>,
     pub lessons: Vec<String>,
@@ -201,12 +214,36 @@ impl Thread {
         &self.charter.workflow
     }
 
-    pub fn step(&self) -> Option<&Step> {
-        self.workflow().step(&self.cursor)
+    pub fn kind(&self) -> Kind {
+        let usual = if self.is_merge() { Kind::Preserve } else { Kind::Change };
+        self.goal.as_ref().map_or(usual, |goal| goal.kind)
     }
 
-    pub fn kind(&self) -> Kind {
-        self.goal.as_ref().map_or(Kind::Change, |goal| goal.kind)
+    /// It brings a whole branch into its target.
+    pub fn is_merge(&self) -> bool {
+        matches!(self.charter.origin, Origin::Merge(_))
+    }
+
+    /// The thread that spawned it.
+    pub fn spawner(&self) -> Option<&ThreadId> {
+        self.charter.parent.as_ref().filter(|_| self.charter.origin == Origin::Spawn)
+    }
+
+    /// It spawns or was spawned. Such threads build on one another, so each must really land on the target.
+    pub fn integrates(&self) -> bool {
+        self.spawner().is_some() || self.workflow().spawned().next().is_some()
+    }
+
+    /// The commit on which its claims must fail, where that is not the one that it forks from: a parent's
+    /// claims are about all that its children did.
+    pub fn claims_base(&self) -> Option<&Commit> {
+        (!self.children.is_empty()).then_some(&self.charter.start)
+    }
+
+    /// Its head holds nothing but other threads' work.
+    pub fn only_gathers(&self) -> bool {
+        let adds_nothing = self.claims_base().is_some() && self.stat.files == 0;
+        self.gathered.as_ref().is_some_and(|commit| *commit == self.head || adds_nothing)
     }
 
     /// The verification of the head with today's claims, if there is one.
@@ -237,7 +274,7 @@ impl Thread {
 
     pub fn awaits_approval_of(&self) -> Option<AgentPhase> {
         match self.step()? {
-            Step::Approve { show } if !self.step_done => self.workflow().named(show).map(|(_, phase)| phase),
+            Step::Approve { show } if !self.step_done => self.workflow().phase_named(show),
             _ => None,
         }
     }

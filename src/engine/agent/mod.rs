@@ -8,6 +8,7 @@ mod journal;
 mod meter;
 mod prompt;
 mod recall;
+pub mod templates;
 mod turn;
 mod watch;
 

@@ -1,32 +1,24 @@
 //! Renders an agent's prompt from the templates in `prompts/`.
 
-use minijinja::{Environment, UndefinedBehavior, syntax::SyntaxConfig, value::Serde};
+use minijinja::value::Serde;
 use serde_json::{Value, json};
 
 use super::{
     delivery::{Groundwork, Worksite},
     recall::Recall,
+    templates,
 };
 use crate::{
     config::Manifest,
     engine::seats::Seat,
-    model::{AgentPhase, Claim, Commit, Fault, Report, Result, RuntimeName, gate, outline},
+    model::{AgentPhase, Claim, Commit, Fault, Report, Result, RuntimeName, Task, Thread, gate, outline},
 };
-
-const TEMPLATES: [(&str, &str); 8] = [
-    ("prompt.md", include_str!("prompts/prompt.md")),
-    ("handoff.md", include_str!("prompts/handoff.md")),
-    ("goal.md", include_str!("prompts/goal.md")),
-    ("plan.md", include_str!("prompts/plan.md")),
-    ("go.md", include_str!("prompts/go.md")),
-    ("go-fix.md", include_str!("prompts/go-fix.md")),
-    ("proof.md", include_str!("prompts/proof.md")),
-    ("check.md", include_str!("prompts/check.md")),
-];
 
 /// About 15,000 tokens. The reviewer reads the rest of a longer diff by itself.
 const DIFF_LIMIT: usize = 60_000;
 const DIFF_CONTEXT: usize = 5;
+/// The name of a step's own template. No file can have it.
+const OWN: &str = "the step's prompt";
 
 pub struct Briefing<'a> {
     pub worksite: &'a Worksite<'a>,
@@ -38,17 +30,10 @@ pub struct Briefing<'a> {
 impl Briefing<'_> {
     pub fn render(&self) -> Result<String> {
         let facts = self.facts()?;
-        let render = || {
-            let mut templates = Environment::new();
-            templates.set_undefined_behavior(UndefinedBehavior::Strict);
-            templates
-                .set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?);
-            // A template is parsed only if this prompt uses it.
-            templates.set_loader(|name| {
-                Ok(TEMPLATES.iter().find(|(known, _)| *known == name).map(|(_, text)| *text))
-            });
-            templates.get_template("prompt.md")?.render(Serde(&facts))
-        };
+        let &Worksite { thread, phase, .. } = self.worksite;
+        let mut own = thread.workflow().prompts.clone();
+        own.extend(thread.brief(phase).and_then(|brief| Some((OWN.to_owned(), brief.prompt.clone()?))));
+        let render = || templates::environment(own)?.get_template("prompt.md")?.render(Serde(&facts));
         render().map_err(|error| Fault::config(format!("cannot render the prompt: {error}")))
     }
 
@@ -71,7 +56,7 @@ impl Briefing<'_> {
         let handoff = is_handoff.then(|| {
             json!({
                 "half_done": recall.takes_over(),
-                "summaries": thread.summaries,
+                "summaries": thread.summaries[thread.part.as_ref().map_or(0, |part| part.earlier_summaries)..],
                 "plan": points_to_plan && plan.is_some(),
                 "verdicts": thread.verification.is_some(),
                 "decisions": !thread.decisions.is_empty() || !thread.lessons.is_empty(),
@@ -88,8 +73,18 @@ impl Briefing<'_> {
         let protected = [Manifest::FILE, ".ork/"]
             .into_iter()
             .chain(manifest.protected.patterns().iter().map(String::as_str));
+        let brief = thread.brief(phase);
+        let fields =
+            brief.iter().flat_map(|brief| &brief.result).map(|(name, kind)| format!("`{name}`, {kind}"));
+        let is_last_part = thread.parts().is_none_or(|(items, position)| position + 1 == items.len());
         Ok(json!({
             "phase": phase,
+            "own": brief.and_then(|brief| brief.prompt.as_ref()).map(|_| OWN),
+            "fields": fields.collect::<Vec<_>>(),
+            "most_tasks": brief.and_then(|brief| brief.tasks),
+            "steps": results(thread),
+            "item": thread.item(),
+            "part": part(thread).filter(|_| !recall.knows_thread()),
             "knows_thread": recall.knows_thread(),
             "knows_proof": recall.was_briefed(Go) || recall.was_briefed(GoFix),
             "briefed": recall.was_briefed(phase),
@@ -105,7 +100,7 @@ impl Briefing<'_> {
             "goal": thread.goal.as_ref().filter(|_| shows_goal).map(outline::goal),
             "plan": plan.filter(|_| !points_to_plan),
             "handoff": handoff,
-            "has_criteria": thread.goal.as_ref().is_some_and(|goal| !goal.criteria.is_empty()),
+            "has_criteria": is_last_part && thread.goal.as_ref().is_some_and(|goal| !goal.criteria.is_empty()),
             "claims": lines(thread.claims.iter().filter(|claim| phase == GoFix || claim.criterion.is_none()).map(frozen_or_not)),
             "prepare": manifest.prepare,
             "checks": manifest.verify.iter().map(|check| &check.run).collect::<Vec<_>>(),
@@ -136,6 +131,26 @@ impl Briefing<'_> {
             "cut": patch.cut,
         }))
     }
+}
+
+/// Every field of every step with an id, so that a template can read one that was skipped.
+fn results(thread: &Thread) -> Value {
+    let named = thread.workflow().nodes().filter_map(|node| Some((node.id.clone()?, node.step.fields())));
+    let with_values = named.map(|(id, fields)| {
+        let result = thread.results.get(&id).unwrap_or(&Value::Null);
+        (id, fields.into_keys().map(|field| (field.clone(), result[field].clone())).collect::<Value>())
+    });
+    with_values.collect()
+}
+
+fn part(thread: &Thread) -> Option<Value> {
+    let (items, position) = thread.parts()?;
+    Some(json!({
+        "number": position + 1,
+        "count": items.len(),
+        "text": outline::task(&Task::of(items.get(position)?)),
+        "earlier": thread.summaries[..thread.part.as_ref()?.earlier_summaries],
+    }))
 }
 
 fn lines(items: impl Iterator<Item = String>) -> String {

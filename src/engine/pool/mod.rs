@@ -254,6 +254,13 @@ impl Pool {
     }
 
     fn act(&mut self, agenda: &Agenda, threads: &[Arc<Thread>]) {
+        for child in threads {
+            if !self.envs.contains_key(&child.id)
+                && let Some(env) = child.spawner().and_then(|parent| self.envs.get(parent))
+            {
+                self.envs.insert(child.id.clone(), env.clone());
+            }
+        }
         for job in &agenda.start {
             let members = threads.iter().filter(|thread| job.threads.contains(&thread.id));
             self.start(job.work.clone(), members.cloned().collect());

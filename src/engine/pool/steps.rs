@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     engine::{
-        Context, agent, ship,
+        Context, agent, children, script, ship,
         trees::{Start, Workspace},
         verify,
     },
@@ -24,9 +24,12 @@ pub(super) fn run(
     let thread = &*threads[0];
     match work {
         Work::Prepare => {
+            // A child starts from all that has landed while it waited.
+            let is_new_child = thread.spawner().is_some() && thread.head == thread.charter.start;
+            let newest = is_new_child.then(|| ctx.repo().require_tip(&thread.target)).transpose()?;
             let start = Start {
                 branch: &thread.charter.branch,
-                commit: &thread.head,
+                commit: newest.as_ref().unwrap_or(&thread.head),
                 uncommitted: thread.saved.as_ref(),
             };
             let manifest = ctx.manifest(thread)?;
@@ -48,6 +51,9 @@ pub(super) fn run(
             let batch: Vec<_> = threads.iter().map(|thread| Thread::clone(thread)).collect();
             ship::land(ctx, ledger, &batch).map(|()| Vec::new())
         }
+        Work::Run => script::run(ctx, thread),
+        Work::Spawn => children::spawn(ctx, ledger, thread).map(|()| Vec::new()),
+        Work::Join => children::join(ctx, thread),
         Work::Release => release(ctx, thread).map(|released| vec![released]),
     }
 }

@@ -1,4 +1,3 @@
-name: auto
 description: No pauses; you are asked only what ork cannot decide
 steps:
   - {id: goal, do: agent, phase: GOAL, block: build}

@@ -1,4 +1,3 @@
-name: classic
 description: You approve the goal, the plan and the finished change
 steps:
   - {id: goal, do: agent, phase: GOAL, block: goal}

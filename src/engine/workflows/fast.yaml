@@ -1,4 +1,3 @@
-name: fast
 description: Straight to the code, verified but not reviewed; it lands on your word
 protected: refuse
 steps:

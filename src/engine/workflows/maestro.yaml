@@ -1,4 +1,3 @@
-name: maestro
 description: You approve the plan, and the rest runs by itself
 steps:
   - {id: goal, do: agent, phase: GOAL, block: plan}

@@ -57,6 +57,7 @@ impl Simulation {
                 parent: None,
                 session: None,
                 after: Vec::new(),
+                origin: Origin::default(),
             };
             let mut thread = Thread::open(ThreadId::new(name), charter, now);
             thread.apply(0, now, &Event::Driven(Until::End));
@@ -162,6 +163,7 @@ impl Simulation {
                     Route { mode: Some(ShipMode::Push), remote: Some("origin".into()), unpushed: Vec::new() };
                 vec![Event::Routed(route), Event::Verified(Box::new(self.verify(thread)))]
             }
+            Work::Run | Work::Spawn | Work::Join => unreachable!("no mode has these steps"),
             Work::Land { mode } => self.land(thread, *mode),
         };
         events.into_iter().for_each(|event| self.append(&thread.id, event));
@@ -288,7 +290,7 @@ impl Simulation {
         );
         let workflow = thread.workflow();
         assert!(
-            workflow.review_block().is_none()
+            !workflow.agents().any(|(phase, _)| phase == AgentPhase::Check)
                 || self.reviewed.contains(head)
                 || owner("authorize")
                 || owner("overrule")

@@ -1,0 +1,50 @@
+//! A workflow's `run` step: one confined command in the thread's workspace. ork commits what it changes.
+
+use std::{
+    fs::File,
+    io::{self, Read, Seek, SeekFrom},
+    path::Path,
+};
+
+use super::{
+    Context, ship,
+    trees::{Access, Workspace},
+};
+use crate::{
+    model::{Doing, Event, Fault, Printout, Reason, Result, Step, Task, Thread, text},
+    process::End,
+};
+
+const OUTPUT_LIMIT: u64 = 16 * 1024;
+
+pub fn run(ctx: &Context, thread: &Thread) -> Result<Vec<Event>> {
+    let Some(Step::Run { command, may_fail }) = thread.step() else { return Ok(Vec::new()) };
+    let (manifest, workspace) = (ctx.manifest(thread)?, Workspace::open(ctx, &thread.id)?);
+    let log = ctx.project.thread_dir(&thread.id).join("run.log");
+    let item = thread.item().map(|item| Task::of(item).title).unwrap_or_default();
+    let finished = workspace
+        .enter(ctx, &manifest, &thread.target, Access::Commands)?
+        .shell(command)
+        .var("ORK_ITEM", item.replace('\0', ""))
+        .timeout(manifest.timeout)
+        .run(&ctx.stop, &log)?;
+    let (ok, shown) = (finished.end.success(), text::line(command, 100));
+    // A time-out or a signal says nothing, so `may_fail` does not cover it.
+    if !ok && !(*may_fail && matches!(finished.end, End::Exit(_))) {
+        let confined = finished.confinement.map(|why| format!(": {why}")).unwrap_or_default();
+        return Err(Fault::new(Reason::StepFailed, format!("`{shown}` {}{confined}", finished.end))
+            .detail(text::plain(&finished.tail))
+            .next(format!("mend it in the workspace: cd \"$(ork thread path {})\"", thread.name())));
+    }
+    let (output, cut) = end_of(&log).doing(format!("read {}", log.display()))?;
+    ship::commit_work(ctx, &manifest, thread, &workspace, &format!("Made by: {shown}"))?;
+    Ok(ship::head_moved(ctx, thread)?.into_iter().chain([Event::Ran(Printout { ok, output, cut })]).collect())
+}
+
+/// The log's end, and whether there is more before it.
+fn end_of(log: &Path) -> io::Result<(String, bool)> {
+    let (mut file, mut bytes) = (File::open(log)?, Vec::new());
+    let skipped = file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(OUTPUT_LIMIT)))?;
+    file.read_to_end(&mut bytes)?;
+    Ok((text::plain(&String::from_utf8_lossy(&bytes)).into_owned(), skipped > 0))
+}

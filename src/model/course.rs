@@ -1,0 +1,186 @@
+//! A thread's way through its workflow: where the cursor goes next, and what earlier steps have left.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::*;
+
+/// One item of an `each`, while the thread works on it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Part {
+    /// The head when it began.
+    pub start: Commit,
+    /// The claims from this number on are its own.
+    pub first_claim: usize,
+    /// How many of the thread's summaries came before it.
+    pub earlier_summaries: usize,
+}
+
+/// What came of a `run` step.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Printout {
+    pub ok: bool,
+    /// The end of what the command printed.
+    pub output: String,
+    /// `output` is not all of it.
+    pub cut: bool,
+}
+
+impl Thread {
+    pub fn node(&self) -> Option<&Node> {
+        self.workflow().node(&self.cursor)
+    }
+
+    pub fn step(&self) -> Option<&Step> {
+        self.node().map(|node| &node.step)
+    }
+
+    /// What the step at the cursor asks of an agent in this phase.
+    pub fn brief(&self, phase: AgentPhase) -> Option<&Brief> {
+        match self.step()? {
+            Step::Agent { phase: own, brief, .. } if *own == phase => Some(brief),
+            _ => None,
+        }
+    }
+
+    /// Null, if the step has not run.
+    pub fn value_of(&self, FieldRef { step, field }: &FieldRef) -> &Value {
+        self.results.get(step).map_or(&Value::Null, |result| &result[field])
+    }
+
+    pub fn items(&self, field: &FieldRef) -> &[Value] {
+        self.value_of(field).as_array().map_or(&[], Vec::as_slice)
+    }
+
+    /// Within an `each`: all its items, and the position of the present one.
+    pub fn parts(&self) -> Option<(&[Value], usize)> {
+        let (each, position) = self.cursor.part()?;
+        match &self.workflow().steps.get(each)?.step {
+            Step::Each { items, .. } => Some((self.items(items), position)),
+            _ => None,
+        }
+    }
+
+    pub fn item(&self) -> Option<&Value> {
+        self.parts().and_then(|(items, position)| items.get(position))
+    }
+
+    pub(super) fn is_due(&self, node: &Node) -> bool {
+        node.when.as_ref().is_none_or(|when| when.holds(self.value_of(&when.field)))
+    }
+
+    /// The step after the one at the cursor.
+    pub(super) fn following(&self) -> StepPath {
+        let [each, item, index] = self.cursor.0[..] else { return StepPath(vec![self.cursor.0[0] + 1]) };
+        let sibling = StepPath(vec![each, item, index + 1]);
+        match self.parts() {
+            _ if self.workflow().node(&sibling).is_some() => sibling,
+            Some((items, _)) if item + 1 < items.len() => StepPath(vec![each, item + 1, 0]),
+            _ => StepPath(vec![each + 1]),
+        }
+    }
+
+    /// The first step for the first item of the `each` at the cursor.
+    pub(super) fn first_part(&self) -> StepPath {
+        StepPath(vec![self.cursor.0[0], 0, 0])
+    }
+
+    /// The step with this id, among those at the cursor's level.
+    pub(super) fn sibling_named(&self, id: &str) -> Option<StepPath> {
+        let (own, level) = self.cursor.0.split_last()?;
+        let mut earlier = (0..*own).map(|index| StepPath([level, &[index]].concat()));
+        earlier.find(|path| self.workflow().node(path).is_some_and(|node| node.id.as_deref() == Some(id)))
+    }
+
+    /// The step that runs a phase alone. Within an `each`, that is the present item's.
+    pub fn step_for(&self, phase: Phase) -> Option<StepPath> {
+        let workflow = self.workflow();
+        let within = self.cursor.part().and_then(|(each, item)| {
+            let paths = (0..).map(|index| StepPath(vec![each, item, index]));
+            let mut steps = paths.map_while(|path| Some((workflow.node(&path)?, path)));
+            steps.find(|(node, _)| workflow.phase_of(&node.step) == phase)
+        });
+        within.map(|(_, path)| path).or_else(|| workflow.start_of(phase))
+    }
+
+    /// Each item has a fresh session and its own rounds of GO-FIX. The criteria are about the whole, so they wait
+    /// until every item is done.
+    pub(super) fn move_to(&mut self, to: &StepPath) {
+        let changes_part = self.cursor.part() != to.part();
+        (self.cursor, self.step_done) = (to.clone(), false);
+        if !changes_part {
+            return;
+        }
+        self.rounds = 0;
+        self.part = to.part().map(|_| Part {
+            start: self.head.clone(),
+            first_claim: self.next_claim_id(),
+            earlier_summaries: self.summaries.len(),
+        });
+        if let Some((each, _)) = to.part() {
+            self.session = None;
+            self.deferred
+                .extend(self.claims.extract_if(.., |claim| claim.frozen && claim.criterion.is_some()));
+            if let Some(Step::Each { steps, .. }) =
+                self.charter.workflow.steps.get(each).map(|node| &node.step)
+            {
+                self.results.retain(|id, _| !steps.iter().any(|node| node.id.as_ref() == Some(id)));
+            }
+        } else {
+            self.claims.append(&mut self.deferred);
+            self.claims.sort_by_key(|claim| claim.id);
+        }
+    }
+
+    /// Ends the step at the cursor.
+    pub(super) fn finish_step(&mut self, result: Value) {
+        if let Some(id) = self.node().and_then(|node| node.id.clone()) {
+            self.results.insert(id, result);
+        }
+        (self.step_done, self.failure) = (true, None);
+    }
+}
+
+impl Report {
+    /// The values of `Step::fields`.
+    pub(super) fn fields(&self, phase: AgentPhase) -> Value {
+        let mut fields = Value::Object(self.result.clone());
+        fields["summary"] = json!(self.summary);
+        match phase {
+            AgentPhase::Goal => {
+                let is_bound =
+                    |claim: &ReportedClaim| claim.command.iter().any(|text| !text.trim().is_empty());
+                fields["kind"] = json!(self.kind.unwrap_or_default());
+                fields["unbound"] = json!(!self.claims.iter().all(is_bound));
+            }
+            AgentPhase::Plan => {
+                let whole = |Task { title, details, paths, check, after }: &Task| json!({"title": title, "details": details, "paths": paths, "check": check, "after": after});
+                fields["tasks"] = self.tasks.iter().map(whole).collect();
+            }
+            _ => {}
+        }
+        fields
+    }
+}
+
+impl Printout {
+    /// The values of `Step::fields`. Half a list would lose work unnoticed, so a long one is not kept.
+    pub(super) fn fields(&self) -> Value {
+        let lines: Vec<_> = self.output.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        let lines = if self.cut || lines.len() > ITEM_LIMIT { json!(TOO_MANY) } else { json!(lines) };
+        json!({"ok": self.ok, "output": self.output.trim_end(), "lines": lines})
+    }
+}
+
+/// Stands for a list that was too long to keep.
+pub(super) const TOO_MANY: &str = "too many to list";
+
+impl Task {
+    /// An item of any list, as a task.
+    pub fn of(item: &Value) -> Self {
+        match item {
+            Value::String(text) => Self { title: text.clone(), ..Self::default() },
+            task => Self::deserialize(task).unwrap_or_default(),
+        }
+    }
+}
