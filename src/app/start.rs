@@ -137,6 +137,7 @@ impl App {
                 attachments,
                 workflow,
                 runtime: new.runtime,
+                squad: None,
                 branch,
                 adopted: new.branch.is_some(),
                 start,

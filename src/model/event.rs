@@ -17,6 +17,8 @@ pub struct Charter {
     pub workflow: Workflow,
     /// The runtime, model and effort given by flags.
     pub runtime: RuntimeChoice,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub squad: Option<Squad>,
     pub branch: String,
     /// The branch was there before the thread, so ork never deletes it.
     pub adopted: bool,

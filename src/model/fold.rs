@@ -56,6 +56,7 @@ impl Thread {
             unverified: false,
             baseline: Vec::new(),
             findings: Vec::new(),
+            panel: Vec::new(),
             review_threshold: None,
             bounce: None,
             fix: None,
@@ -184,7 +185,7 @@ impl Thread {
             }
             Event::Reported { phase, report } => self.take_report(*phase, report, at),
             Event::Reviewed { commit, threshold } => {
-                self.review_threshold = (*commit == self.head).then_some(*threshold);
+                self.review_threshold = (*commit == self.head && self.panel.is_empty()).then_some(*threshold);
             }
             Event::Ran(printout) => self.finish_step(printout.fields()),
             Event::Spawned(children) => {
@@ -329,6 +330,7 @@ impl Thread {
             self.head = commit.clone();
             self.leave = Leave::default();
             (self.review_threshold, self.review_session, self.bounce) = (None, None, None);
+            self.panel.clear();
         }
     }
 
@@ -349,15 +351,12 @@ impl Thread {
                 self.take_claims(&report.claims);
                 // The same work gets no second review: asking until a reviewer agrees would prove nothing.
                 if self.claims != before {
-                    self.review_threshold = None;
+                    (self.review_threshold, self.panel) = (None, Vec::new());
                 }
                 self.summaries.push(report.summary.clone());
                 (self.fix, self.unverified) = (None, true);
             }
-            AgentPhase::Check => {
-                self.record.reviews += 1;
-                (self.findings, self.review_session) = (report.findings.clone(), None);
-            }
+            AgentPhase::Check => self.take_review(&report.findings),
         }
         if self.brief(phase).is_some() {
             self.finish_step(report.fields(phase));

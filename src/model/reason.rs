@@ -98,6 +98,9 @@ pub enum Reason {
     /// The session no longer fits the model's context.
     #[serde(rename = "runtime.context-full")]
     RuntimeContextFull,
+    /// An agent worked for longer than its squad allows.
+    #[serde(rename = "squad.time-limit")]
+    SquadTimeLimit,
     /// The memory store cannot be reached.
     #[serde(rename = "memory.unavailable")]
     MemoryUnavailable,
@@ -176,6 +179,7 @@ impl Reason {
             | WorkspaceMissing
             | RuntimeUnavailable
             | RuntimeModelUnavailable
+            | SquadTimeLimit
             | PolicyViolation
             | HumanPending
             | CostViolation

@@ -86,6 +86,8 @@ pub struct Thread {
     pub baseline: Vec<CheckResult>,
     /// The findings of the latest review.
     pub findings: Vec<Finding>,
+    /// What each reviewer has found in the head, while others of the squad have yet to review it.
+    pub panel: Vec<Vec<Finding>>,
     /// Present when `findings` are about the head.
     pub review_threshold: Option<Severity>,
     pub bounce: Option<Fix>,

@@ -48,6 +48,7 @@ impl Simulation {
                 attachments: Vec::new(),
                 workflow: workflows::named(workflows::MODES[*mode]).unwrap(),
                 runtime: RuntimeChoice::default(),
+                squad: None,
                 branch: name.clone(),
                 adopted: false,
                 start: Commit::new("base"),

@@ -1,0 +1,71 @@
+//! A squad: who works on a thread, for how long, with which tools, and how strictly the work is reviewed.
+
+use std::{mem, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{AgentPhase, Finding, RuntimeChoice, Severity, Thread, ToolRules};
+
+/// A profile as it stood when its thread opened. What it leaves unset comes from the manifest.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Squad {
+    pub name: String,
+    /// How many of the squad's threads may have an agent writing at once.
+    pub coders: Option<usize>,
+    pub planner: RuntimeChoice,
+    pub coder: RuntimeChoice,
+    /// One for each review that a commit gets.
+    pub reviewers: Vec<RuntimeChoice>,
+    /// How long one run of an agent may take.
+    pub time_limit: Option<Duration>,
+    pub threshold: Option<Severity>,
+    pub tools: ToolRules,
+    /// Its agents run unconfined and ask for no permission. A charter has this only with the user's consent.
+    pub yolo: bool,
+}
+
+impl Squad {
+    /// The flags' choice, filled in from the phase's role. `review` counts the reviews that the commit has had.
+    pub fn choice(&self, flags: &RuntimeChoice, phase: AgentPhase, review: usize) -> RuntimeChoice {
+        let role = match phase {
+            AgentPhase::Goal | AgentPhase::Plan => Some(&self.planner),
+            AgentPhase::Go | AgentPhase::GoFix => Some(&self.coder),
+            AgentPhase::Check => self.reviewers.get(review),
+        };
+        role.into_iter().fold(flags.clone(), RuntimeChoice::or)
+    }
+}
+
+impl Thread {
+    pub fn squad(&self) -> Option<&Squad> {
+        self.charter.squad.as_ref()
+    }
+
+    /// What the flags and the squad say of the next agent's runtime. Both beat the manifest.
+    pub fn own_choice(&self, phase: AgentPhase) -> RuntimeChoice {
+        let flags = &self.charter.runtime;
+        self.squad().map_or_else(|| flags.clone(), |squad| squad.choice(flags, phase, self.panel.len()))
+    }
+
+    /// How many reviews a commit gets.
+    pub fn reviewers(&self) -> usize {
+        self.squad().map_or(1, |squad| squad.reviewers.len().max(1))
+    }
+
+    /// Findings count only once every reviewer has reported, so that none sees another's.
+    pub(super) fn take_review(&mut self, findings: &[Finding]) {
+        self.review_session = None;
+        self.panel.push(findings.to_vec());
+        if self.panel.len() < self.reviewers() {
+            return;
+        }
+        self.record.reviews += 1;
+        self.findings.clear();
+        for finding in mem::take(&mut self.panel).into_iter().flatten() {
+            if !self.findings.contains(&finding) {
+                self.findings.push(finding);
+            }
+        }
+    }
+}
