@@ -12,3 +12,4 @@ mod support;
 mod trees;
 mod tui;
 mod verification;
+mod workflows;
