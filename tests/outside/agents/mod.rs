@@ -16,6 +16,7 @@ mod rotation;
 mod setup;
 mod threads;
 mod turns;
+mod workflows;
 
 use bench::Bench;
 use model::{Model, Reply};

@@ -155,6 +155,7 @@ fn a_branch_that_ork_did_not_make_is_left_alone_unless_it_is_named() {
     world.git(&["branch", "next"]);
     world.ork(&["run", "--workflow", "vision"]).ok();
     assert_eq!(shipped_files(&world, "next"), ["one.txt", "two.txt"]);
+    assert_eq!(prompted(&world, "shop"), ["GOAL", "PLAN"]);
 }
 
 #[test]
