@@ -135,12 +135,20 @@ fn slot<'a>(thread: &'a Thread, work: &Work) -> Slot<'a> {
     }
 }
 
+/// The squad, if this work takes one of its coders.
+fn coding_squad<'a>(thread: &'a Thread, work: &Work) -> Option<&'a Squad> {
+    thread.squad().filter(|_| matches!(work, Work::Agent { phase, .. } if phase.access() == Access::Write))
+}
+
 fn jobs(project: &ProjectView, mut ready: Vec<(&Thread, Work)>) -> Vec<Job> {
     // An unsettled landing goes first, and then whoever waits at a prompt for `ork verify`.
     ready.sort_by_key(|(thread, _)| (thread.landing.is_none(), thread.verify_request.is_none()));
     let running =
         project.threads.iter().filter_map(|thread| Some(slot(thread, &thread.running.as_ref()?.work)));
     let mut taken: Vec<_> = running.collect();
+    let at_work =
+        project.threads.iter().filter_map(|thread| coding_squad(thread, &thread.running.as_ref()?.work));
+    let mut coding: Vec<_> = at_work.collect();
     let mut jobs = Vec::new();
     for (thread, work) in &ready {
         let wanted = slot(thread, work);
@@ -150,9 +158,16 @@ fn jobs(project: &ProjectView, mut ready: Vec<(&Thread, Work)>) -> Vec<Job> {
             Slot::Chore => CHORES,
             Slot::Queue(_) => 1,
         };
-        if taken.iter().filter(|other| **other == wanted).count() >= limit {
+        let squad = coding_squad(thread, work);
+        let is_full = |squad: &Squad| {
+            squad
+                .coders
+                .is_some_and(|most| coding.iter().filter(|other| other.name == squad.name).count() >= most)
+        };
+        if taken.iter().filter(|other| **other == wanted).count() >= limit || squad.is_some_and(is_full) {
             continue;
         }
+        coding.extend(squad);
         let tip = |thread: &Thread| thread.landing.as_ref().map(|landing| landing.tip.clone());
         let goes_with = |other: &Thread, its_work: &Work| match wanted {
             Slot::Queue(target) => other.target == target && its_work == work && tip(other) == tip(thread),
