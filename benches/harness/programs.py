@@ -27,6 +27,7 @@ class Peer:
     installer: Literal["cargo", "npm", "pip"]
     package: str
     program: str
+    flags: tuple[str, ...] = ()
 
     @property
     def folder(self) -> Path:
@@ -43,7 +44,7 @@ class Peer:
         note(f"installing {self.name} {self.version} in {self.folder}")
         folder, pinned = str(self.folder), f"{self.package}@{self.version}"
         commands = {
-            "cargo": [["cargo", "install", "--locked", "--root", folder, pinned]],
+            "cargo": [["cargo", "install", "--locked", "--root", folder, *self.flags, pinned]],
             "npm": [["npm", "install", "--ignore-scripts", "--prefix", folder, pinned]],
             "pip": [
                 [sys.executable, "-m", "venv", folder],
@@ -55,6 +56,7 @@ class Peer:
 
 
 WORKMUX = Peer("workmux", "0.1.278", "cargo", "workmux", "workmux")
+WORKTRUNK = Peer("worktrunk", "0.67.0", "cargo", "worktrunk", "wt", ("--no-default-features", "--features=cli"))
 AGENT_WORKTREE = Peer("agent-worktree", "0.13.6", "npm", "@nekocode/agent-worktree-linux-x64", "wt")
 CCMANAGER = Peer("ccmanager", "4.4.3", "npm", "@kodaikabasawa/ccmanager-linux-x64", "ccmanager")
 MERGETRAIN = Peer("mergetrain", "3.7.1", "pip", "mergetrain", "mergetrain")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..programs import AGENT_WORKTREE, CCMANAGER, MERGETRAIN, WORKMUX, Peer
+from ..programs import AGENT_WORKTREE, CCMANAGER, MERGETRAIN, WORKMUX, WORKTRUNK, Peer
 from ..report import Row
 from ..world import Bench
 from . import auto, landing, lists, question, tui, workspace
@@ -20,8 +20,9 @@ CASES = {
     "question": Case(question.measure),
     "tui": Case(tui.at_rest, (WORKMUX, CCMANAGER, AGENT_WORKTREE)),
     "keys": Case(tui.under_load),
-    "list": Case(lists.measure, (WORKMUX, AGENT_WORKTREE)),
-    "workspace": Case(workspace.measure, (WORKMUX, AGENT_WORKTREE)),
+    "list": Case(lists.measure, (WORKMUX, WORKTRUNK, AGENT_WORKTREE)),
+    "workspace": Case(workspace.measure, (WORKMUX, WORKTRUNK, AGENT_WORKTREE)),
+    "large-workspace": Case(workspace.large, (WORKMUX, WORKTRUNK, AGENT_WORKTREE)),
     "land": Case(landing.against_mergetrain, (MERGETRAIN,)),
     "auto": Case(auto.measure),
 }

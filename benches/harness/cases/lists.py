@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ..fixtures import CROWD, names_in, ork_crowd, peer_crowd
-from ..programs import AGENT_WORKTREE, WORKMUX
+from ..programs import AGENT_WORKTREE, WORKMUX, WORKTRUNK
 from ..report import Row, against
 from ..world import Bench, Word, World, require
 
@@ -29,6 +29,7 @@ def measure(bench: Bench) -> list[Row]:
         "thread list": partial(listing, ours, bench.ork, "--json", "thread", "list"),
         "pulse": pulse,
         "workmux": partial(listing, theirs, WORKMUX.path, "list", "--json"),
+        "worktrunk": partial(listing, theirs, WORKTRUNK.path, "list", "--format=json"),
         "agent-worktree": partial(listing, theirs, AGENT_WORKTREE.path, "ls"),
     }
     peers = bench.clock.medians(contenders, rounds=11)

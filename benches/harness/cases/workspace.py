@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from ..fixtures import OrkWorld, PeerWorld
-from ..programs import AGENT_WORKTREE, WORKMUX
+from ..programs import AGENT_WORKTREE, WORKMUX, WORKTRUNK
 from ..report import Row, against
 from ..world import FILES, Bench, Word, World, require
 
@@ -14,8 +14,8 @@ def require_checkout(world: World, tree: Path) -> None:
     require(not world.git("status", "--porcelain", cwd=tree), "the tree is whole and clean")
 
 
-def measure(bench: Bench) -> list[Row]:
-    used, unused, theirs = OrkWorld(bench), OrkWorld(bench), PeerWorld(bench)
+def measure(bench: Bench, files: int = FILES, rounds: int = 9) -> list[Row]:
+    used, unused, theirs = OrkWorld(bench, files=files), OrkWorld(bench, files=files), PeerWorld(bench, files)
 
     def ork(world: OrkWorld) -> float:
         name = world.new_name()
@@ -38,11 +38,16 @@ def measure(bench: Bench) -> list[Row]:
         "steady": partial(ork, used),
         "cold": partial(ork, unused),
         "workmux": partial(peer, WORKMUX.path, "add", "--headless"),
+        "worktrunk": partial(peer, WORKTRUNK.path, "switch", "--no-cd", "--create"),
         "agent-worktree": partial(peer, AGENT_WORKTREE.path, "new"),
     }
-    peers = bench.clock.medians(contenders, rounds=9)
+    peers = bench.clock.medians(contenders, rounds)
     steady, cold = peers.pop("steady"), peers.pop("cold")
     return [
-        against(f"a workspace of {FILES:,} files, in steady use", {"ork": steady, **peers}, 2),
-        against(f"a workspace of {FILES:,} files, from cold", {"ork": cold, **peers}, 1 / 1.1),
+        against(f"a workspace of {files:,} files, in steady use", {"ork": steady, **peers}, 2),
+        against(f"a workspace of {files:,} files, from cold", {"ork": cold, **peers}, 1 / 1.1),
     ]
+
+
+def large(bench: Bench) -> list[Row]:
+    return measure(bench, files=50_000, rounds=3)
