@@ -9,6 +9,7 @@ pub mod tui;
 pub mod app;
 
 pub mod engine;
+pub mod roadmap;
 
 pub mod runtime;
 

@@ -12,6 +12,7 @@ mod family;
 mod follow;
 mod integration;
 mod library;
+pub mod roadmap;
 mod rulings;
 pub mod setup;
 mod start;
@@ -141,6 +142,7 @@ impl App {
         if !link.ring()? {
             connect()?.ring()?;
         }
+        self.wake_courier();
         Ok(appended)
     }
 

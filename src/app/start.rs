@@ -29,6 +29,8 @@ pub struct NewThread {
     /// An existing branch to work on.
     pub branch: Option<String>,
     pub with_changes: bool,
+    /// The id of a roadmap item, whose page is added to the request.
+    pub roadmap: Option<String>,
     /// It works in the owner's own checkout.
     pub shared: bool,
     pub attachments: Vec<PathBuf>,
@@ -77,6 +79,7 @@ impl App {
     }
 
     pub fn start(&self, mut new: NewThread) -> Result<Opened> {
+        new = self.with_item(new)?;
         let text = new.request.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         if text.len() > REQUEST_BYTE_LIMIT {
             return Err(Fault::usage("the request is over 256 KiB")
@@ -123,6 +126,7 @@ impl App {
             .map(|parent| self.thread(parent))
             .transpose()?
             .and_then(|parent| parent.session.clone());
+        let unreserved = self.claim_item(new.roadmap.as_deref())?;
 
         UserStore::open(&self.dirs().state)?.remember_project(self.root())?;
         let id = ThreadId::new(store::random_hex(4));
@@ -143,6 +147,7 @@ impl App {
                 start,
                 changes,
                 target: target.clone(),
+                roadmap: new.roadmap,
                 manifest: pinned,
                 parent: new.parent,
                 session,
@@ -162,7 +167,7 @@ impl App {
                 Manifest::FILE
             )
         });
-        Ok(Opened { id, mark, notes: edits.into_iter().collect() })
+        Ok(Opened { id, mark, notes: edits.into_iter().chain(unreserved).collect() })
     }
 
     /// Refuses unless every runtime that the workflow uses could start now.

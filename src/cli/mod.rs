@@ -5,10 +5,13 @@ mod attention;
 mod claims;
 mod decisions;
 mod demo;
+mod docs;
 mod follow;
+mod network;
 mod out;
 mod project;
 mod questions;
+mod roadmap;
 mod run;
 mod screen;
 mod setup;
@@ -94,6 +97,15 @@ enum Command {
     Workspace(workspace::Command),
     #[command(flatten)]
     Project(project::Command),
+    /// Keep the product's pages and the roadmap true
+    #[command(subcommand)]
+    Docs(docs::Command),
+    /// See the roadmap, and reserve its items
+    #[command(subcommand)]
+    Roadmap(roadmap::Command),
+    /// Work on one project from several machines
+    #[command(subcommand)]
+    Network(network::Command),
     /// Choose the runtime, model, effort and fallback of each block of each mode
     #[command(after_help = "Example: ork setup --mode classic --block plan --model opus --effort max")]
     Setup(Box<setup::Setup>),
@@ -188,6 +200,9 @@ fn dispatch(command: Option<Command>, env: Env, out: Out) -> Result<Done> {
         Some(Command::Attention(args)) => args.run(shell),
         Some(Command::Workspace(args)) => args.run(shell),
         Some(Command::Project(args)) => args.run(shell),
+        Some(Command::Docs(args)) => args.run(shell),
+        Some(Command::Roadmap(args)) => args.run(shell),
+        Some(Command::Network(args)) => args.run(shell),
         Some(Command::Setup(args)) => args.run(shell),
         Some(Command::Accounts(args)) => args.run(shell),
         Some(Command::Demo(args)) => args.run(shell),

@@ -40,8 +40,11 @@ impl From<RuntimeFlags> for RuntimeChoice {
 #[derive(clap::Args)]
 pub struct Request {
     /// What you want: text, an existing file, or - for standard input. The workflow vision needs none
-    #[arg(required_unless_present = "mode")]
+    #[arg(required_unless_present_any = ["mode", "roadmap"])]
     request: Option<String>,
+    /// Work on this roadmap item, whose page is added to the request
+    #[arg(long, value_name = "ID")]
+    roadmap: Option<String>,
     /// classic, maestro, auto or fast, as a #tag in the request would say; or work, vision or a workflow of your own
     #[arg(long, alias = "modo", visible_alias = "workflow")]
     mode: Option<String>,
@@ -79,6 +82,7 @@ impl Request {
         let app = shell.app()?;
         let like = NewThread {
             name: self.name,
+            roadmap: self.roadmap,
             shared: self.shared,
             mode: self.mode,
             runtime: self.runtime.into(),

@@ -16,8 +16,10 @@ mod remote;
 mod repo;
 mod run;
 mod settings;
+mod shared;
 mod snapshot;
 mod status;
+mod survey;
 mod tree;
 mod worktrees;
 
@@ -31,4 +33,5 @@ pub use repo::Repo;
 pub use run::{Git, Output, both};
 pub use settings::GitSettings;
 pub use snapshot::Laid;
+pub use survey::{Listing, Reverts};
 pub use tree::Tree;

@@ -27,6 +27,8 @@ pub struct Charter {
     /// A snapshot of the owner's uncommitted changes, to lay over the start.
     pub changes: Option<Commit>,
     pub target: String,
+    /// The id of the roadmap item that it works on.
+    pub roadmap: Option<String>,
     /// The text of the owner's uncommitted manifest, which serves while the target has none.
     pub manifest: Option<String>,
     /// The thread that this one follows up, or that spawned it.

@@ -53,6 +53,9 @@ pub enum Reason {
     /// The commit failed on the project's CI.
     #[serde(rename = "ci.failed")]
     CiFailed,
+    /// A product or roadmap page cannot be read, or disagrees with the code or with git.
+    #[serde(rename = "docs.invalid")]
+    DocsInvalid,
     /// Files in the owner's checkout are in the way.
     #[serde(rename = "tree.blocked")]
     TreeBlocked,
@@ -173,6 +176,7 @@ impl Reason {
             VerifyTestsRemoved
             | VerifyNoVerdict
             | PushRefused
+            | DocsInvalid
             | TreeBlocked
             | PublishDepends
             | StepFailed

@@ -3,6 +3,7 @@
 
 mod agents;
 mod lfs;
+mod markdownlint;
 #[path = "../suite/support/mod.rs"]
 mod support;
 mod toolchains;

@@ -6,6 +6,7 @@ mod conduct;
 mod config;
 mod git;
 mod process;
+mod roadmap;
 mod runtime;
 mod shipping;
 mod support;

@@ -51,6 +51,7 @@ impl Simulation {
                 squad: None,
                 branch: name.clone(),
                 adopted: false,
+                roadmap: None,
                 start: Commit::new("base"),
                 changes: None,
                 target: "main".into(),

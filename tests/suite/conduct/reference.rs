@@ -57,7 +57,7 @@ fn imports_point_down_only() {
         &["cli"],
         &["tui", "telegram"],
         &["app"],
-        &["engine"],
+        &["engine", "roadmap"],
         &["checkout"],
         &["runtime"],
         &["git", "store", "tools", "config"],
