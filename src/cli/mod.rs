@@ -2,6 +2,7 @@
 
 mod accounts;
 mod attention;
+mod board;
 mod claims;
 mod decisions;
 mod demo;
@@ -17,6 +18,7 @@ mod screen;
 mod setup;
 mod ship;
 mod show;
+mod stats;
 mod thread;
 mod verify;
 mod workflow;
@@ -35,7 +37,7 @@ use crate::{
 };
 
 /// Conducts AI coding agents, and re-runs every claim before it counts.
-#[derive(Parser)]
+#[derive(Default, Parser)]
 #[command(name = "ork", version, max_term_width = 110, disable_help_subcommand = true)]
 #[command(
     after_help = "With no command, ork opens its terminal interface. To see it work with no account: ork demo"
@@ -93,6 +95,12 @@ enum Command {
     Decision(decisions::Command),
     #[command(flatten)]
     Attention(attention::Command),
+    /// Show the threads by column: to do, doing, checking, needs you, done
+    #[command(after_help = "Examples: ork board\n          ork board checkout-vision --yaml > board.yaml")]
+    Board(board::Board),
+    /// Compare runtimes, models and modes by how their threads have gone
+    #[command(after_help = "Example: ork stats --days 30")]
+    Stats(stats::Stats),
     #[command(flatten)]
     Workspace(workspace::Command),
     #[command(flatten)]
@@ -158,7 +166,9 @@ pub fn command() -> clap::Command {
 pub fn main() -> ExitCode {
     let env = Env::current();
     arm_crash_points(&env);
-    match Cli::try_parse() {
+    // Defining every command takes time and memory that the terminal interface has no use for.
+    let is_bare = std::env::args_os().len() <= 1;
+    match if is_bare { Ok(Cli::default()) } else { Cli::try_parse() } {
         Ok(Cli { json, command }) => {
             let out = Out { json };
             out.finish(start_log(&env).and_then(|()| dispatch(command, env, out)))
@@ -198,6 +208,8 @@ fn dispatch(command: Option<Command>, env: Env, out: Out) -> Result<Done> {
         Some(Command::Retry(args)) => args.run(shell),
         Some(Command::Decision(args)) => args.run(shell),
         Some(Command::Attention(args)) => args.run(shell),
+        Some(Command::Board(args)) => args.run(shell),
+        Some(Command::Stats(args)) => args.run(shell),
         Some(Command::Workspace(args)) => args.run(shell),
         Some(Command::Project(args)) => args.run(shell),
         Some(Command::Docs(args)) => args.run(shell),

@@ -13,6 +13,10 @@ use super::{
 use crate::model::{story::Tone, *};
 
 pub fn state(state: State) -> String {
+    format!("{} {state}", mark(state))
+}
+
+pub fn mark(state: State) -> String {
     let tone = match state {
         State::Blocked => Tone::Bad,
         State::Waiting => Tone::Asking,
@@ -20,7 +24,7 @@ pub fn state(state: State) -> String {
         State::Shipped | State::Done => Tone::Good,
         _ => Tone::Plain,
     };
-    format!("{} {state}", symbol(tone))
+    symbol(tone)
 }
 
 fn stat(stat: DiffStat) -> String {

@@ -82,6 +82,7 @@ impl Thread {
         if !matches!(event, Event::Archived(_) | Event::Reverted(_)) {
             self.updated_at = at;
         }
+        self.count(event);
         match event {
             Event::Opened(_) => {}
             Event::Driven(until) => {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentPhase, Commit, Phase, Reason, Score, Usage};
+use super::{AgentPhase, Commit, Phase, Reason, Score, Usage, tally::Counter};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -23,6 +23,8 @@ pub struct Record {
     /// How many times an agent was prompted for each phase.
     #[serde(skip)]
     pub prompts: HashMap<AgentPhase, u32>,
+    #[serde(skip)]
+    pub counter: Counter,
 }
 
 impl Record {

@@ -5,6 +5,7 @@
 mod accounts;
 mod agent;
 mod asks;
+pub mod board;
 mod claims;
 mod course;
 mod event;
@@ -29,8 +30,10 @@ mod script;
 mod sharing;
 mod shipping;
 mod squad;
+pub mod stats;
 pub mod story;
 mod summary;
+pub mod tally;
 pub mod text;
 mod thread;
 mod tool_rules;

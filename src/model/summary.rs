@@ -49,6 +49,8 @@ pub struct Summary {
     /// GO-FIX rounds that count toward the limit of three.
     pub fix_rounds: u32,
     pub usage: Option<Usage>,
+    #[serde(default)]
+    pub tally: tally::Tally,
     /// The paths that its plan touches.
     pub paths: Vec<String>,
     pub questions: Vec<Question>,
@@ -191,6 +193,7 @@ impl Thread {
                 .iter()
                 .map(|claim| self.result_of(claim).map(|result| result.verdict))
                 .collect(),
+            tally: self.tally(),
             fix_rounds: self.rounds,
             usage: self.record.usage.clone(),
             paths: (self.plan.iter().filter(|_| self.children.is_empty()))
