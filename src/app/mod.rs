@@ -13,6 +13,7 @@ mod follow;
 mod integration;
 mod library;
 pub mod roadmap;
+pub mod live;
 mod rulings;
 pub mod setup;
 mod start;

@@ -117,7 +117,12 @@ impl Link {
 
     /// Whether a pool runs, without starting one.
     pub fn is_up(project: &Project) -> bool {
-        Address::read(project).is_some_and(|address| UnixStream::connect(address.socket).is_ok())
+        Self::listen(project).is_some()
+    }
+
+    /// A connection to the pool, if one runs, that is good only for `on_end`.
+    pub fn listen(project: &Project) -> Option<Self> {
+        Some(Self(BufReader::new(UnixStream::connect(Address::read(project)?.socket).ok()?)))
     }
 
     /// Says that the ledger has changed, and waits until the pool has acted on it. False if the pool has gone.
