@@ -43,6 +43,9 @@ home:
   A: archive
   u: undo
   H: show-archived
+  b: board
+  s: stats
+  ctrl-r: refresh
   P: projects
   T: themes
   I: init

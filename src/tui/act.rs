@@ -2,15 +2,15 @@
 
 use super::{
     Ui,
-    home::{Pane, Tab},
+    home::{Pane, Tab, View},
     keys::Action,
-    message::{Editing, Job, Order, Verb},
+    message::{DiffKind, Editing, Job, Order, Verb},
     page::{self, Item},
     popups::{Batch, Confirm, Picker, Popup, Prompt, Purpose, Reader},
 };
 use crate::{
     config::yaml,
-    model::{AgentPhase, Fault, Report, State, Summary, Thread, ThreadId, text::count},
+    model::{AgentPhase, Fault, Report, Result, State, Summary, Thread, ThreadId, text::count},
 };
 
 impl Ui {
@@ -38,7 +38,7 @@ impl Ui {
             }
             Message | Diff | Edit | TakeOver | Shell | Pause | Retry | Verify | Ship | Drop | Archive
             | Mark
-                if self.selected().is_none() =>
+                if self.selected().is_none() || !self.home.view.shows_threads() =>
             {
                 Some("no thread is selected")
             }
@@ -105,7 +105,7 @@ impl Ui {
             Action::Comment => self.comment(),
             Action::SendComments => self.send_comments(),
             Action::Quit => self.quit(),
-            _ => self.home.navigate(action, &self.outfit.theme),
+            _ => self.navigate(action),
         }
     }
 
@@ -192,7 +192,7 @@ impl Ui {
         let Some((phase, text)) = editable(thread) else { return };
         let text = self.drafts.get(&Purpose::Revision(thread.id.clone())).cloned().unwrap_or(text);
         self.jobs.push(Job::Edit(Editing::Report(thread.id.clone(), phase), text));
-        (self.home.tab, self.home.focus) = (Tab::Plan, Pane::Threads);
+        (self.home.view, self.home.tab, self.home.focus) = (View::Threads, Tab::Plan, Pane::Threads);
     }
 
     /// An edit that does not read stays as a draft, so the next one starts from it.
@@ -214,14 +214,17 @@ impl Ui {
         }
     }
 
-    pub(super) fn take_diff(&mut self, thread: &ThreadId, items: crate::model::Result<Vec<Item>>) {
+    pub(super) fn take_diff(&mut self, thread: &ThreadId, kind: DiffKind, items: Result<Vec<Item>>) {
         let items = match items {
-            Ok(items) if items.is_empty() => {
-                vec![Item::note("Nothing is committed yet. ork commits when GO ends.")]
-            }
+            Ok(items) if items.is_empty() => vec![Item::note("Nothing has changed yet.")],
             Ok(items) => items,
             Err(fault) => page::thread::fault(&fault),
         };
+        if kind != DiffKind::Committed {
+            return self.home.take_diff(thread, items);
+        }
+        // That request may have taken the place of the main screen's.
+        self.home.detail.diff_of = None;
         for popup in &mut self.popups {
             if let Popup::Reader(reader) = popup
                 && reader.awaits.as_ref() == Some(thread)
@@ -229,7 +232,6 @@ impl Ui {
                 reader.page.replace(items.clone());
             }
         }
-        self.home.take_diff(thread, items);
     }
 }
 

@@ -13,7 +13,7 @@ use super::{
     text::{self, Spans},
     theme::{Role, Theme},
 };
-use crate::model::{ThreadId, Time, text::span};
+use crate::model::{ThreadId, Time, stats::Measure, text::span};
 
 /// What a click means.
 #[derive(Debug, Clone, PartialEq)]
@@ -23,6 +23,7 @@ pub enum Target {
     Thread(ThreadId),
     /// The item at which a file of the diff starts.
     File(usize),
+    Measure(Measure),
     /// A row of the popup on top.
     Row(usize),
 }

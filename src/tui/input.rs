@@ -6,7 +6,7 @@ use ratatui::layout::Position;
 use super::{
     Ui,
     canvas::Target,
-    home::{Pane, Tab},
+    home::{Pane, Tab, View},
     keys::{Action, Lookup, Section},
     message::Job,
     ui::Notice,
@@ -86,6 +86,7 @@ impl Ui {
                 self.home.focus = Pane::Threads;
                 self.home.list.selected = Some(thread);
             }
+            Target::Measure(measure) => self.home.stats.measure = measure,
             Target::File(item) => self.home.detail.page(Pane::Main, Tab::Diff).jump(item),
             Target::Pane(pane) => {
                 self.home.focus = pane;
@@ -102,6 +103,7 @@ impl Ui {
             under.iter().find_map(|target| if let Target::Pane(pane) = target { Some(*pane) } else { None });
         match (self.popups.last_mut(), pane) {
             (Some(popup), _) => popup.wheel(step, rows, &self.outfit.theme),
+            (None, _) if self.home.view != View::Threads => self.navigate(step),
             (None, Some(Pane::Threads)) => drop(self.home.list.step(step)),
             (None, Some(pane)) => self.home.detail.page(pane, self.home.tab).scroll(rows, &self.outfit.theme),
             (None, None) => {}

@@ -37,7 +37,7 @@ pub enum Message {
         fresh: bool,
         activities: Vec<Activity>,
     },
-    Diff(ThreadId, Result<Vec<Item>>),
+    Diff(ThreadId, DiffKind, Result<Vec<Item>>),
     /// Earlier requests, the latest first.
     History(Vec<String>),
     Theme(Box<Theme>),
@@ -52,7 +52,7 @@ pub enum Message {
 pub enum Job {
     /// Keep this fresh from now on.
     Look(Sight),
-    Diff(PathBuf, ThreadId),
+    Diff(PathBuf, ThreadId, DiffKind),
     History(PathBuf),
     Theme(String),
     Order(PathBuf, Order),
@@ -68,6 +68,16 @@ pub enum Job {
     Notify(String),
     Suspend,
     Quit,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DiffKind {
+    /// What an approval covers.
+    Committed,
+    /// That, and then what the workspace holds beyond it.
+    Working,
+    /// The working diff that is on screen, which may have changed.
+    Update,
 }
 
 /// What is on screen.

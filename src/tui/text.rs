@@ -151,15 +151,6 @@ pub fn duration(millis: i64) -> String {
     }
 }
 
-/// `950`, `12k`, `1.4M`.
-pub fn quantity(number: u64) -> String {
-    match number {
-        0..1_000 => number.to_string(),
-        1_000..1_000_000 => format!("{}k", number / 1_000),
-        _ => format!("{:.1}M", number as f64 / 1e6),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -25,8 +25,8 @@ pub struct Outfit {
     pub theme: Theme,
     pub keymap: Keymap,
     pub themes: Vec<String>,
-    /// Each ork command, with what it does.
-    pub commands: Vec<(String, String)>,
+    /// Defines ork's commands, which only the palette needs.
+    pub commands: fn() -> clap::Command,
     pub zone: Tz,
 }
 
@@ -163,7 +163,7 @@ impl Ui {
             Message::Output { thread, fresh, activities } => {
                 self.home.detail.take_output(&thread, fresh, activities, zone);
             }
-            Message::Diff(thread, items) => self.take_diff(&thread, items),
+            Message::Diff(thread, kind, items) => self.take_diff(&thread, kind, items),
             Message::History(requests) => self.history = requests,
             Message::Theme(theme) => self.outfit.theme = *theme,
             Message::Done(order, Ok(())) => self.succeeded(order),
@@ -207,7 +207,7 @@ impl Ui {
     fn settle(&mut self) {
         let project = &self.projects[0];
         self.home.list.settle(&project.threads, self.now, self.outfit.zone);
-        let sight = self.home.sight(project, &mut self.jobs);
+        let sight = self.home.sight(project, self.popups.is_empty(), &mut self.jobs);
         if self.sight.as_ref() != Some(&sight) {
             self.sight = Some(sight.clone());
             self.jobs.push(Job::Look(sight));

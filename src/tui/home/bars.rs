@@ -2,7 +2,7 @@
 
 use ratatui::{layout::Rect, text::Line, widgets::BorderType};
 
-use super::{Pane, Tab};
+use super::{Pane, Tab, View};
 use crate::{
     model::{State, text::count},
     tui::{
@@ -114,6 +114,9 @@ fn hints(ui: &Ui) -> Vec<Hint> {
     let home = &ui.home;
     let state = ui.selected().map(|thread| thread.state);
     let mut hints = match (home.focus, home.tab, state) {
+        _ if home.view == View::Stats => {
+            vec![(NextTab, "next measure"), (NextPane, "period"), (Board, "board")]
+        }
         (.., Option::None) => vec![(New, "new"), (Projects, "projects"), (Palette, "commands")],
         (Pane::Threads, _, Some(state)) => {
             let mut hints = vec![(New, "new"), (Answer, "answer")];
@@ -125,11 +128,14 @@ fn hints(ui: &Ui) -> Vec<Hint> {
                 State::Done | State::Shipped => [(Archive, "archive"), (Open, "read")],
                 _ => [(Pause, if ui.would_resume() { "resume" } else { "pause" }), (TakeOver, "take over")],
             });
-            [
-                hints,
-                vec![(Filter, "filter"), (Palette, "commands"), (ShowPlan, "plan"), (NextPane, "next pane")],
-            ]
-            .concat()
+            if home.view == View::Board {
+                hints.splice(..0, [(NextPane, "next column"), (Open, "open")]);
+                hints.retain(|hint| hint.1 != "read");
+                return [hints, vec![(Filter, "filter"), (Stats, "stats"), (Help, "help"), (Back, "back")]]
+                    .concat();
+            }
+            hints.extend([(Board, "board"), (Filter, "filter"), (Palette, "commands"), (Stats, "stats")]);
+            [hints, vec![(ShowPlan, "plan"), (NextPane, "next pane")]].concat()
         }
         (Pane::Main, Tab::Diff, _) => {
             vec![
@@ -157,7 +163,11 @@ fn hints(ui: &Ui) -> Vec<Hint> {
     };
     hints.splice(..0, [(NextMatch, "next"), (PreviousMatch, "previous")]);
     hints.push((Help, "help"));
-    hints.push(if home.focus == Pane::Threads { (Quit, "quit") } else { (Back, "back") });
+    hints.push(if (home.view, home.focus) == (View::Threads, Pane::Threads) {
+        (Quit, "quit")
+    } else {
+        (Back, "back")
+    });
     hints
 }
 

@@ -16,6 +16,8 @@ pub struct Detail {
     pub thread: Option<Arc<Thread>>,
     /// The commit whose diff was last asked for.
     pub diff_of: Option<Commit>,
+    /// The thread has done something since, so its workspace may have changed.
+    pub is_diff_stale: bool,
     pub claims: Page,
     pub diff: Page,
     output: Output,
@@ -56,7 +58,7 @@ impl Detail {
         if self.is(&thread.id) {
             self.claims.replace(page::thread::claims(&thread));
             self.plan.replace(page::thread::plan(&thread));
-            self.thread = Some(thread);
+            self.is_diff_stale |= self.thread.replace(thread).is_some();
         }
     }
 
@@ -75,6 +77,7 @@ impl Detail {
         if fresh {
             self.output = Output::default();
         }
+        self.is_diff_stale |= !fresh;
         activities.into_iter().for_each(|activity| self.output.push(activity, zone));
     }
 }

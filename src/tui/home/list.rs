@@ -1,13 +1,13 @@
 //! The list of threads, grouped by what they need.
 
-use std::{cmp::Reverse, collections::BTreeSet};
+use std::{cell::LazyCell, cmp::Reverse, collections::BTreeSet};
 
 use chrono_tz::Tz;
 use ratatui::layout::Rect;
 
 use super::Pane;
 use crate::{
-    model::{Hold, State, Summary, ThreadId, Time},
+    model::{Hold, State, Summary, ThreadId, Time, board::Kin},
     tui::{
         Ui,
         canvas::{Canvas, Target, padded, scrolled, stepped},
@@ -68,7 +68,7 @@ pub fn state_mark(state: State) -> (Role, &'static str) {
 
 impl List {
     /// Lists the threads anew. The selection stays on its thread, or in its place if that is gone.
-    pub fn settle(&mut self, threads: &[Summary], now: Time, zone: Tz) {
+    pub fn settle<'a>(&mut self, threads: &'a [Summary], now: Time, zone: Tz) {
         let day = |time: Time| time.with_timezone(&zone).date_naive();
         let group = |thread: &Summary| match thread.state {
             State::Blocked | State::Waiting => Group::NeedsYou,
@@ -79,9 +79,12 @@ impl List {
             _ => Group::Earlier,
         };
         let filter = self.filter.to_lowercase();
-        let matches = |thread: &Summary| {
-            let Summary { name, title, state, phase, mode, .. } = thread;
-            let words = format!("{name} {title} {state} {phase} #{mode}").to_lowercase();
+        let kin = LazyCell::new(|| Kin::of(threads));
+        let matches = |thread: &'a Summary| {
+            let Summary { title, state, phase, mode, .. } = thread;
+            // A thread's name finds its tasks too.
+            let names: Vec<_> = kin.lineage(thread).map(|kin| kin.name.as_str()).collect();
+            let words = format!("{} {title} {state} {phase} #{mode}", names.join(" ")).to_lowercase();
             filter.split_whitespace().all(|word| words.contains(word))
         };
         let before = self.position();
@@ -119,18 +122,24 @@ impl List {
         index.is_some()
     }
 
+    pub fn listed(&self) -> impl Iterator<Item = &ThreadId> {
+        self.rows.iter().map(|row| &row.id)
+    }
+
+    /// Says whether there was a thread to mark.
+    pub fn toggle_mark(&mut self) -> bool {
+        self.selected
+            .as_ref()
+            .is_some_and(|thread| self.marked.remove(thread) || self.marked.insert(thread.clone()))
+    }
+
     /// Says whether the action was one of the list's.
     pub fn act(&mut self, action: Action) -> bool {
-        match (action, self.selected.clone()) {
-            (Action::Mark, Some(thread)) => {
-                if !self.marked.remove(&thread) {
-                    self.marked.insert(thread);
-                }
-                self.step(Action::Down);
-            }
-            (Action::MarkAll | Action::Back, _) if !self.marked.is_empty() => self.marked.clear(),
-            (Action::MarkAll, _) => self.marked = self.rows.iter().map(|row| row.id.clone()).collect(),
-            (Action::Back, _) if !self.filter.is_empty() => self.filter.clear(),
+        match action {
+            Action::Mark => drop(self.toggle_mark() && self.step(Action::Down)),
+            Action::MarkAll | Action::Back if !self.marked.is_empty() => self.marked.clear(),
+            Action::MarkAll => self.marked = self.rows.iter().map(|row| row.id.clone()).collect(),
+            Action::Back if !self.filter.is_empty() => self.filter.clear(),
             _ => return self.step(action),
         }
         true

@@ -1,10 +1,12 @@
 //! The main screen: threads, phases, the tabs, claims and questions.
 
 mod bars;
+mod board;
 mod detail;
 mod list;
 mod phases;
 mod review;
+mod stats;
 mod tabs;
 mod welcome;
 
@@ -14,12 +16,12 @@ pub use bars::draw_footer;
 
 use ratatui::layout::{Constraint, Layout, Rect};
 
-use self::{detail::Detail, list::List, review::Comments};
+use self::{board::BoardView, detail::Detail, list::List, review::Comments, stats::StatsView};
 use super::{
     Ui,
     canvas::Canvas,
     keys::{Action, Section},
-    message::{Job, Project, Sight},
+    message::{DiffKind, Job, Project, Sight},
     theme::Theme,
 };
 use crate::model::ThreadId;
@@ -28,6 +30,24 @@ use crate::model::ThreadId;
 const SIDE_BY_SIDE: u16 = 72;
 /// From this width of its own, a thread has its plan and claims beside its output.
 const TWO_COLUMNS: u16 = 130;
+
+/// What fills the screen between the header and the questions.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum View {
+    #[default]
+    Threads,
+    Board,
+    Stats,
+}
+
+impl View {
+    const ALL: [(Self, Action); 2] = [(Self::Board, Action::Board), (Self::Stats, Action::Stats)];
+
+    /// An action must never reach a thread that is out of sight.
+    pub fn shows_threads(self) -> bool {
+        matches!(self, Self::Threads | Self::Board)
+    }
+}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Pane {
@@ -57,6 +77,9 @@ impl Tab {
 
 #[derive(Default)]
 pub struct Home {
+    pub view: View,
+    pub board: BoardView,
+    pub stats: StatsView,
     pub list: List,
     pub detail: Detail,
     pub comments: HashMap<ThreadId, Comments>,
@@ -68,6 +91,7 @@ pub struct Home {
 impl Home {
     pub fn sections(&self) -> Vec<Section> {
         let pane = match (self.focus, self.tab) {
+            _ if !self.view.shows_threads() => return Section::Home.stack().to_vec(),
             (Pane::Threads, _) => return Section::Threads.stack().to_vec(),
             (Pane::Main, Tab::Diff) => Section::Diff,
             _ => Section::Viewer,
@@ -77,15 +101,21 @@ impl Home {
     }
 
     /// Follows the selection, and asks for the diff when that is on screen and out of date.
-    pub fn sight(&mut self, project: &Project, jobs: &mut Vec<Job>) -> Sight {
+    pub fn sight(&mut self, project: &Project, is_uncovered: bool, jobs: &mut Vec<Job>) -> Sight {
         let selected = self.list.selected.clone();
         if self.detail.id != selected {
             self.detail = Detail::of(selected.clone());
         }
         match project.threads.iter().find(|thread| Some(&thread.id) == selected.as_ref()) {
-            Some(thread) if self.tab == Tab::Diff && self.detail.diff_of.as_ref() != Some(&thread.commit) => {
-                self.detail.diff_of = Some(thread.commit.clone());
-                jobs.push(Job::Diff(project.root.clone(), thread.id.clone()));
+            // By the time that it is back on screen, the workspace may have changed.
+            Some(_) if self.tab != Tab::Diff || self.view != View::Threads => self.detail.diff_of = None,
+            Some(thread) if is_uncovered => {
+                let is_stale = std::mem::take(&mut self.detail.is_diff_stale);
+                let kind = match self.detail.diff_of.replace(thread.commit.clone()) {
+                    None => Some(DiffKind::Working),
+                    Some(commit) => (is_stale || commit != thread.commit).then_some(DiffKind::Update),
+                };
+                jobs.extend(kind.map(|kind| Job::Diff(project.root.clone(), thread.id.clone(), kind)));
             }
             Some(_) => {}
             None => self.focus = Pane::Threads,
@@ -93,7 +123,7 @@ impl Home {
         Sight { root: project.root.clone(), thread: selected, ledger: self.tab == Tab::Ledger }
     }
 
-    pub fn navigate(&mut self, action: Action, theme: &Theme) {
+    fn navigate(&mut self, action: Action, theme: &Theme) {
         let used = match self.focus {
             Pane::Threads => self.list.act(action),
             pane => self.detail.page(pane, self.tab).act(action, theme),
@@ -116,9 +146,38 @@ impl Home {
             Action::NextTab => self.tab = tab_after(1),
             Action::PreviousTab => self.tab = tab_after(Tab::ALL.len() - 1),
             Action::Diff => (self.focus, self.tab, self.zoomed) = (Pane::Main, Tab::Diff, true),
+            Action::Refresh => self.detail.is_diff_stale = true,
             Action::Zoom => self.zoomed ^= true,
             Action::ShowArchived => self.list.show_archived ^= true,
             _ => self.tab = Tab::ALL.iter().find(|tab| tab.1 == action).map_or(self.tab, |tab| tab.0),
+        }
+    }
+}
+
+impl Ui {
+    /// Moves within the view, or to another.
+    pub(super) fn navigate(&mut self, action: Action) {
+        use Action::*;
+        let home = &mut self.home;
+        if let Some((view, _)) = View::ALL.into_iter().find(|view| view.1 == action) {
+            (home.view, home.focus) = (if home.view == view { View::Threads } else { view }, Pane::Threads);
+            return;
+        }
+        let is_used = match home.view {
+            View::Threads => return home.navigate(action, &self.outfit.theme),
+            View::Board if action == Mark => home.list.toggle_mark(),
+            View::Board => board::step(self, action) || self.home.list.act(action),
+            View::Stats => home.stats.act(action),
+        };
+        match action {
+            _ if is_used => {}
+            Back => self.home.view = View::Threads,
+            ShowArchived => self.home.navigate(action, &self.outfit.theme),
+            Open | Diff | ShowOutput | ShowDiff | ShowPlan | ShowLedger if self.home.view == View::Board => {
+                self.home.view = View::Threads;
+                self.home.navigate(action, &self.outfit.theme);
+            }
+            _ => {}
         }
     }
 }
@@ -140,9 +199,15 @@ pub fn draw(ui: &mut Ui, canvas: &mut Canvas) {
     let [header, body, questions, _] = screen.layout(&Layout::vertical(heights));
     bars::draw_header(ui, canvas, header);
     bars::draw_questions(ui, canvas, questions);
-    if ui.project().threads.is_empty() {
-        return welcome::draw(ui, canvas, body);
+    match ui.home.view {
+        View::Stats => stats::draw(ui, canvas, body),
+        _ if ui.project().threads.is_empty() => welcome::draw(ui, canvas, body),
+        View::Board => board::draw(ui, canvas, body),
+        View::Threads => draw_threads(ui, canvas, body),
     }
+}
+
+fn draw_threads(ui: &mut Ui, canvas: &mut Canvas, body: Rect) {
     let list_width = match ui.home.focus {
         _ if !ui.home.zoomed && body.width >= SIDE_BY_SIDE => (body.width * 3 / 10).clamp(28, 52),
         Pane::Threads => body.width,

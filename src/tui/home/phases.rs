@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 
 use super::list::state_mark;
 use crate::{
-    model::{Hold, Phase, State, Summary, Thread, Work, story, text::span},
+    model::{Hold, Phase, State, Summary, Thread, Work, board::Progress, story, text::span},
     tui::{
         Ui,
         canvas::{Canvas, padded},
@@ -20,8 +20,10 @@ fn doing(work: &Work) -> String {
         Work::Agent { phase, .. } => format!("the agent is on {phase}"),
         Work::Verify { .. } => "verifying on a clean checkout".into(),
         Work::Land { .. } => "verifying the merge, then landing".into(),
-        _ if *work == Work::Release => "releasing the workspace".into(),
-        _ => "running".into(),
+        Work::Release => "releasing the workspace".into(),
+        Work::Run => "running the workflow's command".into(),
+        Work::Spawn => "opening its tasks".into(),
+        Work::Join => "taking in what its tasks have landed".into(),
     }
 }
 
@@ -78,6 +80,8 @@ fn strip(canvas: &mut Canvas, thread: &Thread, timed: bool, link: &str) -> Spans
 }
 
 fn standing(ui: &Ui, canvas: &Canvas, thread: &Thread, summary: &Summary) -> Spans {
+    let threads = &ui.project().threads;
+    let tasks = Progress::of(threads.iter().filter(|task| task.parent.as_ref() == Some(&summary.id)));
     let (role, words) = match (summary.state, &summary.hold, &summary.landed) {
         (State::Waiting | State::Blocked, ..) => {
             let asked = summary.questions.first().filter(|_| summary.state == State::Waiting);
@@ -89,6 +93,9 @@ fn standing(ui: &Ui, canvas: &Canvas, thread: &Thread, summary: &Summary) -> Spa
             Role::Muted,
             format!("held until {}: {reason}", time.with_timezone(&ui.outfit.zone).format("%H:%M")),
         ),
+        (State::Held, Some(Hold::Behind { .. }), _) if tasks.is_some() => {
+            (Role::Muted, "waits for its tasks".into())
+        }
         (State::Held, Some(Hold::Behind { thread }), _) => {
             (Role::Muted, format!("held until {thread} lands"))
         }
@@ -105,7 +112,16 @@ fn standing(ui: &Ui, canvas: &Canvas, thread: &Thread, summary: &Summary) -> Spa
         (state, ..) => (Role::Muted, state.to_string()),
     };
     let mut spans = vec![canvas.span(role, words)];
-    let overlaps = summary.overlaps(&ui.project().threads);
+    let parent = summary.parent.as_ref().and_then(|parent| ui.summary(parent));
+    let whole = [
+        tasks.map(|tasks| tasks.to_string()),
+        summary.part.map(|(number, parts)| format!("part {number}/{parts}")),
+        parent.map(|parent| format!("a task of {}", parent.name)),
+    ];
+    spans.extend(
+        whole.into_iter().flatten().flat_map(|words| [canvas.dot(), canvas.span(Role::Muted, words)]),
+    );
+    let overlaps = summary.overlaps(threads);
     if !overlaps.is_empty() {
         spans.extend([
             canvas.dot(),

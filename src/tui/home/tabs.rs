@@ -1,5 +1,7 @@
 //! The pane with the tabs, and the panes of claims and of the plan.
 
+use std::collections::HashSet;
+
 use ratatui::{
     layout::{Constraint, Layout, Rect},
     style::Modifier,
@@ -8,7 +10,10 @@ use ratatui::{
 
 use super::{Pane, Tab};
 use crate::{
-    model::{Summary, Verdict, text::count},
+    model::{
+        DiffStat, Summary, Verdict,
+        text::{count, quantity},
+    },
     tui::{
         Ui,
         canvas::{Canvas, Target, padded, scrolled},
@@ -25,6 +30,8 @@ const FILES_FROM: u16 = 76;
 pub fn draw(ui: &mut Ui, canvas: &mut Canvas, area: Rect, summary: &Summary) {
     let (shown, focused) = (ui.home.tab, ui.home.focus == Pane::Main);
     canvas.targets.push((area, Target::Pane(Pane::Main)));
+    let stat =
+        if shown == Tab::Diff { stat_of(&ui.home.detail.diff).unwrap_or(summary.stat) } else { summary.stat };
     let mut title: Spans = Vec::new();
     if ui.home.zoomed {
         title.extend([canvas.span(Role::Title, &summary.name), canvas.dot()]);
@@ -37,13 +44,13 @@ pub fn draw(ui: &mut Ui, canvas: &mut Canvas, area: Rect, summary: &Summary) {
             .targets
             .push((Rect::new(x, area.y, name.width() as u16, 1).intersection(area), Target::Action(action)));
         title.push(name);
-        if tab == Tab::Diff && summary.stat.added + summary.stat.removed > 0 {
+        if tab == Tab::Diff && stat.added + stat.removed > 0 {
             title.push(text::blank(1));
-            title.extend(page::stat(summary.stat.added, summary.stat.removed, canvas.theme));
+            title.extend(page::stat(stat.added, stat.removed, canvas.theme));
         }
         title.extend((tab != Tab::Ledger).then(|| text::blank(2)));
     }
-    let mut notes = notes(ui, canvas, summary);
+    let mut notes = notes(ui, canvas, summary, stat);
     while text::width(&title) + text::width(&text::joined(notes.clone(), &canvas.dot())) + 7
         > area.width.into()
         && notes.pop().is_some()
@@ -57,7 +64,7 @@ pub fn draw(ui: &mut Ui, canvas: &mut Canvas, area: Rect, summary: &Summary) {
         let what =
             if shown == Tab::Output && is_loaded { "No agent has said anything yet." } else { "Loading…" };
         canvas.lines(padded(inside), vec![canvas.span(Role::Muted, what).into()]);
-    } else if shown == Tab::Diff && inside.width >= FILES_FROM && summary.stat.files > 1 {
+    } else if shown == Tab::Diff && inside.width >= FILES_FROM && stat.files > 1 {
         let widths = [Constraint::Length((inside.width / 4).min(40)), Constraint::Fill(1)];
         let [files, rest] = inside.layout(&Layout::horizontal(widths));
         draw_files(canvas, files, page);
@@ -66,12 +73,24 @@ pub fn draw(ui: &mut Ui, canvas: &mut Canvas, area: Rect, summary: &Summary) {
     page.draw(inside, canvas.buffer, canvas.theme, focused);
 }
 
+/// Of a diff that goes beyond the commits. A file that has changed again counts once.
+fn stat_of(diff: &Page) -> Option<DiffStat> {
+    diff.items.iter().find(|item| matches!(item, Item::Heading(..)))?;
+    let files =
+        diff.items.iter().filter_map(|item| if let Item::File(file) = item { Some(file) } else { None });
+    Some(DiffStat {
+        files: files.clone().map(|file| &file.path).collect::<HashSet<_>>().len(),
+        added: files.clone().map(|file| file.added).sum(),
+        removed: files.map(|file| file.removed).sum(),
+    })
+}
+
 /// What the top edge says at its far end, the most important first.
-fn notes(ui: &Ui, canvas: &Canvas, summary: &Summary) -> Vec<Spans> {
+fn notes(ui: &Ui, canvas: &Canvas, summary: &Summary, stat: DiffStat) -> Vec<Spans> {
     let page = ui.home.detail.seen(Pane::Main, ui.home.tab);
     let mut notes = Vec::from_iter(page.query().map(|query| (Role::Attention, format!("/{query}"))));
     match (ui.home.tab, ui.home.comment_count()) {
-        (Tab::Diff, 0) => notes.push((Role::Muted, count(summary.stat.files, "file"))),
+        (Tab::Diff, 0) => notes.push((Role::Muted, count(stat.files, "file"))),
         (Tab::Diff, comments) => {
             notes.push((Role::Attention, format!("{} not sent", count(comments, "comment"))))
         }
@@ -81,7 +100,7 @@ fn notes(ui: &Ui, canvas: &Canvas, summary: &Summary) -> Vec<Spans> {
     if let Some(usage) = summary.usage.as_ref().filter(|_| ui.home.tab != Tab::Diff) {
         let role = |fill| if fill >= 0.8 { Role::Attention } else { Role::Muted };
         notes.extend(usage.context_fill.map(|fill| (role(fill), format!("context {:.0}%", fill * 100.0))));
-        let (input, output) = (text::quantity(usage.input_tokens), text::quantity(usage.output_tokens));
+        let (input, output) = (quantity(usage.input_tokens), quantity(usage.output_tokens));
         notes.push((Role::Muted, format!("{input} in, {output} out")));
     }
     notes.into_iter().map(|(role, note)| vec![canvas.span(role, note)]).collect()
@@ -91,13 +110,14 @@ fn draw_files(canvas: &mut Canvas, area: Rect, diff: &Page) {
     let edge = Block::new().borders(Borders::RIGHT).border_style(canvas.theme[Role::Border]);
     let inside = edge.inner(area);
     edge.render(area, canvas.buffer);
-    let files = diff.items.iter().enumerate();
-    let files: Vec<_> = files
-        .filter_map(|(at, item)| if let Item::File(file) = item { Some((at, file)) } else { None })
-        .collect();
+    let files: Vec<_> = diff.items.iter().enumerate().filter(|(_, item)| item.starts_section()).collect();
     let current = files.iter().rposition(|file| file.0 <= diff.cursor_index()).unwrap_or(0);
     let offset = scrolled(0, current, files.len(), inside.height);
-    for ((index, (at, file)), row) in files.iter().enumerate().skip(offset).zip(inside.rows()) {
+    for ((index, (at, item)), row) in files.iter().enumerate().skip(offset).zip(inside.rows()) {
+        let Item::File(file) = item else {
+            canvas.spread(padded(row), vec![canvas.span(Role::Heading, item.source())], Vec::new());
+            continue;
+        };
         let (folder, name) = file.path.rsplit_once('/').unwrap_or(("", &file.path));
         let stat = page::stat(file.added, file.removed, canvas.theme);
         let mut left = vec![canvas.span(Role::Text, name)];

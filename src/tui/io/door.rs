@@ -11,27 +11,15 @@ use crate::{
 
 const HISTORY_LIMIT: usize = 50;
 
-pub fn outfit(app: &App, commands: &clap::Command) -> Result<Outfit> {
+pub fn outfit(app: &App, commands: fn() -> clap::Command) -> Result<Outfit> {
     let (settings, config) = (app.settings(), &app.dirs().config);
     Ok(Outfit {
         theme: theme(app, &settings.theme)?,
         keymap: Keymap::load(config, &settings.keymap)?,
         themes: Theme::names(config),
-        commands: leaves(commands),
+        commands,
         zone: settings.owner.zone(),
     })
-}
-
-/// The commands that can be run, as they are typed, with what they do.
-fn leaves(parent: &clap::Command) -> Vec<(String, String)> {
-    let of = |command: &clap::Command| {
-        let (name, about) = (command.get_name(), command.get_about().map(ToString::to_string));
-        let own =
-            (!command.is_subcommand_required_set()).then(|| (name.to_owned(), about.unwrap_or_default()));
-        let below = leaves(command).into_iter().map(|(rest, about)| (format!("{name} {rest}"), about));
-        own.into_iter().chain(below).collect::<Vec<_>>()
-    };
-    parent.get_subcommands().filter(|command| !command.is_hide_set()).flat_map(of).collect()
 }
 
 pub fn theme(app: &App, name: &str) -> Result<Theme> {
@@ -53,9 +41,11 @@ pub fn project(app: &App) -> Result<Project> {
     Ok(Project { root, name, stalled: app.is_stalled(&threads), threads })
 }
 
-pub fn setup(app: &App) -> Result<Setup> {
-    let workflows = workflows::MODES.into_iter().map(workflows::named).collect::<Result<_>>()?;
-    Ok(Setup { overview: app.overview(), workflows })
+/// A mode whose file is broken is left out. Starting a thread in it names the line.
+pub fn setup(app: &App) -> Setup {
+    let library = app.library();
+    let workflows = workflows::MODES.into_iter().filter_map(|mode| library.named(mode).ok()).collect();
+    Setup { overview: app.overview(), workflows }
 }
 
 pub fn history(app: &App) -> Result<Vec<String>> {
@@ -144,8 +134,7 @@ fn each(
 fn apply(app: &App, verb: Verb, thread: &ThreadId) -> Result<()> {
     let marked = match verb {
         Verb::Pause => app.pause(thread),
-        Verb::Resume => app.resume(thread),
-        Verb::Retry => app.retry(thread),
+        Verb::Resume | Verb::Retry => app.resume(thread),
         Verb::Verify => app.verify(thread, VerifyScope::Thread),
         Verb::Drop => app.drop_thread(thread),
         Verb::Restore => app.restore(thread),

@@ -1,5 +1,6 @@
 //! The render loop. It waits for keys, messages and signals, and draws when nothing more is pending.
 
+mod differ;
 mod door;
 mod foreground;
 mod observer;
@@ -29,7 +30,7 @@ use crate::{
 };
 
 /// Runs the terminal interface until the owner leaves it. The threads go on. The palette lists `commands`.
-pub fn run(app: App, commands: &clap::Command) -> Result<()> {
+pub fn run(app: App, commands: fn() -> clap::Command) -> Result<()> {
     // A bad theme or keymap is reported on the ordinary screen.
     let mut ui = Ui::new(door::outfit(&app, commands)?, door::project(&app)?, Utc::now());
     let (post, messages) = unbounded_channel();

@@ -1,10 +1,14 @@
-//! Keeps the screen's data fresh. It watches each project's bell, and one output file.
+//! Keeps the screen's data fresh. It watches each project's bell and pool, and one output file.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     mem,
     path::{Path, PathBuf},
-    sync::mpsc::{self, Receiver, RecvTimeoutError, Sender},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+        mpsc::{self, Receiver, RecvTimeoutError, Sender},
+    },
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
@@ -13,17 +17,14 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::{door, tail::Tail, workers::Post};
 use crate::{
-    app::App,
-    model::{Doing, Fault, Result, State},
+    app::{App, live::HangUp},
+    model::{Doing, Fault, Result, State, Summary},
     store,
-    tui::{Message, Project, Sight},
+    tui::{Message, Sight},
 };
 
 /// Changes that come faster than this are read together.
 const PACE: Duration = Duration::from_millis(30);
-
-/// A pool that is killed rings no bell, so while threads move it is looked for this often.
-const POOL_CHECK: Duration = Duration::from_secs(5);
 
 pub enum Cue {
     Look(Sight),
@@ -41,8 +42,8 @@ struct Observer {
     post: Post,
     watcher: RecommendedWatcher,
     projects: BTreeMap<PathBuf, App>,
-    /// The projects whose pool was last seen at work.
-    moving: BTreeSet<PathBuf>,
+    cues: Sender<Cue>,
+    pools: BTreeMap<PathBuf, PoolWatch>,
     sight: Option<Sight>,
     tail: Option<Tail>,
     /// The output file, or while there is none, the nearest folder above it.
@@ -50,6 +51,12 @@ struct Observer {
     due: Due,
     /// A cause that lasts is told once.
     told: Option<Fault>,
+}
+
+/// A pool that is killed rings no bell, but its socket closes.
+struct PoolWatch {
+    has_ended: Arc<AtomicBool>,
+    _connection: Option<HangUp>,
 }
 
 /// What has to be read.
@@ -67,7 +74,7 @@ struct Due {
 
 pub fn start(home: App, post: Post) -> (Sender<Cue>, JoinHandle<()>) {
     let (cues, received) = mpsc::channel();
-    let changed = cues.clone();
+    let (changed, own) = (cues.clone(), cues.clone());
     let observer = thread::spawn(move || {
         let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
             let event = event.unwrap_or_default();
@@ -83,7 +90,8 @@ pub fn start(home: App, post: Post) -> (Sender<Cue>, JoinHandle<()>) {
                     post,
                     watcher,
                     projects,
-                    moving: BTreeSet::new(),
+                    cues: own,
+                    pools: BTreeMap::new(),
                     sight: None,
                     tail: None,
                     tail_watch: None,
@@ -103,7 +111,7 @@ pub fn start(home: App, post: Post) -> (Sender<Cue>, JoinHandle<()>) {
 impl Observer {
     fn run(mut self, cues: &Receiver<Cue>) {
         let mut last_read = Instant::now();
-        while let Some(first) = self.wait(cues) {
+        while let Ok(first) = cues.recv() {
             let mut is_urgent = self.note(first);
             loop {
                 let patience =
@@ -118,21 +126,6 @@ impl Observer {
             }
             self.read();
             last_read = Instant::now();
-        }
-    }
-
-    fn wait(&self, cues: &Receiver<Cue>) -> Option<Cue> {
-        match self.sight.as_ref().filter(|sight| self.moving.contains(&sight.root)) {
-            Some(sight) => Some(cues.recv_timeout(POOL_CHECK).unwrap_or_else(|_| {
-                Cue::Changed(
-                    self.projects
-                        .get(&sight.root)
-                        .map(|app| app.bell().path().to_owned())
-                        .into_iter()
-                        .collect(),
-                )
-            })),
-            None => cues.recv().ok(),
         }
     }
 
@@ -216,7 +209,7 @@ impl Observer {
         self.tell(output);
         mem::take(&mut self.due.news).into_iter().for_each(|news| self.tell(Ok(Some(news))));
         if mem::take(&mut self.due.setup) {
-            self.tell(door::setup(&app).map(|setup| Some(Message::Setup(sight.root, Box::new(setup)))));
+            self.tell(Ok(Some(Message::Setup(sight.root, Box::new(door::setup(&app))))));
         }
         if mem::take(&mut self.due.known_projects) {
             let adopted = self.adopt_known_projects();
@@ -228,13 +221,31 @@ impl Observer {
     fn read_projects(&mut self) {
         for root in mem::take(&mut self.due.projects) {
             let project = self.projects.get(&root).map(door::project).transpose();
-            let is_moving = |project: &Project| {
-                !project.stalled && project.threads.iter().any(|thread| thread.state == State::Running)
-            };
-            self.moving.remove(&root);
-            self.moving.extend(project.iter().flatten().any(is_moving).then_some(root));
+            let is_moving = project.iter().flatten().any(|project| {
+                let moves = |thread: &Summary| matches!(thread.state, State::Running | State::Queued);
+                !project.stalled && project.threads.iter().any(moves)
+            });
+            let watched = self.watch_pool(root, is_moving);
+            self.tell(watched.map(|()| None));
             self.tell(project.map(|project| project.map(Message::Project)));
         }
+    }
+
+    /// The watch keeps a pool from leaving, so it lasts only while threads move.
+    fn watch_pool(&mut self, root: PathBuf, is_moving: bool) -> Result<()> {
+        let standing = self.pools.remove(&root).filter(|watch| !watch.has_ended.load(Ordering::SeqCst));
+        let Some(app) = self.projects.get(&root).filter(|_| is_moving) else { return Ok(()) };
+        let watch = standing.map(Ok).unwrap_or_else(|| {
+            let has_ended = Arc::<AtomicBool>::default();
+            let (ended, cues, bell) = (has_ended.clone(), self.cues.clone(), app.bell().path().to_owned());
+            let connection = app.watch_pool(move || {
+                ended.store(true, Ordering::SeqCst);
+                let _ = cues.send(Cue::Changed(vec![bell]));
+            });
+            connection.map(|connection| PoolWatch { has_ended, _connection: connection })
+        })?;
+        self.pools.insert(root, watch);
+        Ok(())
     }
 
     fn adopt_known_projects(&mut self) -> Result<()> {

@@ -2,28 +2,20 @@
 
 use std::{
     path::PathBuf,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-        mpsc::{self, Receiver, Sender},
-    },
+    sync::mpsc::{self, Receiver, Sender},
     thread::{self, JoinHandle},
 };
 
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::{
+    differ::Differ,
     door,
     observer::{self, Cue},
 };
 use crate::{
     app::App,
-    git::Patch,
-    model::ThreadId,
-    tui::{
-        Job, Message, Order,
-        page::{self, Item},
-    },
+    tui::{Job, Message, Order},
 };
 
 pub type Post = UnboundedSender<Message>;
@@ -33,9 +25,7 @@ pub struct Workers {
     observer: JoinHandle<()>,
     orders: Sender<(PathBuf, Order)>,
     orderly: JoinHandle<()>,
-    diffs: Sender<(PathBuf, ThreadId)>,
-    /// Counts the diffs asked for, so that work on one can stop when another is wanted.
-    diffs_asked: Arc<AtomicU64>,
+    differ: Differ,
 }
 
 // A send fails only once the other side has ended, which is when ork is leaving.
@@ -45,11 +35,7 @@ impl Workers {
         let (orders, ordered) = mpsc::channel();
         let (own, told) = (app.clone(), cues.clone());
         let orderly = thread::spawn(move || carry_out(&own, ordered, &told));
-        let (diffs, wanted) = mpsc::channel();
-        let diffs_asked = Arc::new(AtomicU64::new(0));
-        let (own, asked) = (app.clone(), diffs_asked.clone());
-        thread::spawn(move || make_diffs(&own, &wanted, &asked, &post));
-        Self { cues, observer, orders, orderly, diffs, diffs_asked }
+        Self { cues, observer, orders, orderly, differ: Differ::start(app.clone(), post) }
     }
 
     /// Gives back a job that needs the terminal.
@@ -59,9 +45,9 @@ impl Workers {
             Job::History(root) => self.cues.send(Cue::History(root)).ok(),
             Job::Theme(name) => self.cues.send(Cue::Theme(name)).ok(),
             Job::Order(root, order) => self.orders.send((root, order)).ok(),
-            Job::Diff(root, thread) => {
-                self.diffs_asked.fetch_add(1, Ordering::Relaxed);
-                self.diffs.send((root, thread)).ok()
+            Job::Diff(root, thread, kind) => {
+                self.differ.ask(root, thread, kind);
+                None
             }
             other => return Some(other),
         };
@@ -88,30 +74,4 @@ fn carry_out(app: &App, orders: Receiver<(PathBuf, Order)>, cues: &Sender<Cue>) 
         let news = news.unwrap_or_else(|fault| vec![Message::Done(order, Err(fault))]);
         let _ = cues.send(Cue::Reread(root, news));
     }
-}
-
-/// Only the latest request counts: holding a key down must not queue a hundred diffs.
-fn make_diffs(app: &App, wanted: &Receiver<(PathBuf, ThreadId)>, asked: &AtomicU64, post: &Post) {
-    for first in wanted {
-        let (root, thread) = wanted.try_iter().last().unwrap_or(first);
-        let turn = asked.load(Ordering::Relaxed);
-        let is_wanted = || asked.load(Ordering::Relaxed) == turn;
-        let patch = door::at(app, &root).and_then(|app| app.diff(&thread));
-        // First plain, then in colour.
-        let plain = patch.as_ref().map(|patch| items(patch, || false)).map_err(Clone::clone);
-        let _ = post.send(Message::Diff(thread.clone(), plain));
-        if let Ok(colored) = patch.map(|patch| items(&patch, is_wanted))
-            && is_wanted()
-        {
-            let _ = post.send(Message::Diff(thread, Ok(colored)));
-        }
-    }
-}
-
-fn items(patch: &Patch, keep_coloring: impl Fn() -> bool) -> Vec<Item> {
-    let mut items = page::diff(&patch.text, keep_coloring);
-    items.extend(
-        patch.cut.then(|| Item::note("The diff is too long to read here, and more files may follow.")),
-    );
-    items
 }

@@ -38,6 +38,12 @@ pub enum Action {
     Undo,
     /// Show or hide archived threads
     ShowArchived,
+    /// Show the threads by column, or the list again
+    Board,
+    /// Show how threads have gone, by runtime, model and mode
+    Stats,
+    /// Read again what is on screen
+    Refresh,
     /// Switch to another project
     Projects,
     /// Try another theme
@@ -48,13 +54,13 @@ pub enum Action {
     LastError,
     /// Run any action or ork command by name
     Palette,
-    /// Go to the next pane
+    /// Go to the next pane, column or period
     NextPane,
-    /// Go to the previous pane
+    /// Go to the previous pane, column or period
     PreviousPane,
-    /// Show the next tab
+    /// Show the next tab, column or measure
     NextTab,
-    /// Show the previous tab
+    /// Show the previous tab, column or measure
     PreviousTab,
     /// Show the live output
     ShowOutput,
@@ -190,6 +196,9 @@ impl Section {
                 Archive,
                 Undo,
                 ShowArchived,
+                Board,
+                Stats,
+                Refresh,
                 Projects,
                 Themes,
                 Init,

@@ -13,7 +13,7 @@ use crate::{
         canvas::{Canvas, Hint, Target, padded, stepped},
         inbox::Open,
         keys::{Action, Section},
-        message::{Job, Order, Reply},
+        message::{DiffKind, Job, Order, Reply},
         page::Item,
         text,
         theme::Role,
@@ -125,7 +125,7 @@ impl Batch {
             }
             (Action::Details, Some(open)) => reader = Some(details(&open.question)),
             (Action::Diff, Some(Open { root, question, .. })) => {
-                ui.jobs.push(Job::Diff(root.clone(), question.thread.clone()));
+                ui.jobs.push(Job::Diff(root.clone(), question.thread.clone(), DiffKind::Committed));
                 reader = Some(Reader::diff(&question.thread_name, question.thread.clone()));
             }
             (Action::Write, Some(open)) if open.question.ask.takes_text() => {

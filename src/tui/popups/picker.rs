@@ -61,6 +61,18 @@ fn action_rows(ui: &Ui, sections: &[Section]) -> Vec<Row> {
     sections.iter().flat_map(|section| section.actions()).map(row).collect()
 }
 
+/// The commands that can be run, as they are typed, with what they do.
+fn leaves(parent: &clap::Command) -> Vec<(String, String)> {
+    let of = |command: &clap::Command| {
+        let (name, about) = (command.get_name(), command.get_about().map(ToString::to_string));
+        let own =
+            (!command.is_subcommand_required_set()).then(|| (name.to_owned(), about.unwrap_or_default()));
+        let below = leaves(command).into_iter().map(|(rest, about)| (format!("{name} {rest}"), about));
+        own.into_iter().chain(below).collect::<Vec<_>>()
+    };
+    parent.get_subcommands().filter(|command| !command.is_hide_set()).flat_map(of).collect()
+}
+
 impl Picker {
     fn new(title: &'static str, rows: Vec<Row>) -> Self {
         Self {
@@ -79,12 +91,12 @@ impl Picker {
 
     pub fn palette(ui: &Ui) -> Self {
         let mut rows = action_rows(ui, &ui.sections());
-        rows.extend(ui.outfit.commands.iter().map(|(command, about)| Row {
+        rows.extend(leaves(&(ui.outfit.commands)()).into_iter().map(|(command, about)| Row {
             name: format!("ork {command}"),
-            about: about.clone(),
+            about,
             note: String::new(),
             why_not: None,
-            pick: Pick::Command(command.clone()),
+            pick: Pick::Command(command),
         }));
         Self::new("Commands", rows)
     }

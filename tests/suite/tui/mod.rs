@@ -1,6 +1,7 @@
 //! The terminal interface: its screens and keys with no engine behind them, and the real binary in a terminal.
 
 mod batch;
+mod board;
 mod keys;
 mod picture;
 mod presets;
@@ -9,3 +10,4 @@ mod real;
 mod scene;
 mod screens;
 mod seat;
+mod stats;

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::support::{HONEST_GO, ORK, World, eventually};
 
-const FALSE_GO: &str = r#"echo 'echo hello.' > greet.sh
+pub const FALSE_GO: &str = r#"echo 'echo hello.' > greet.sh
 echo '{"summary": "Done", "claims": [{"statement": "greet ends in !", "file": "greet.sh", "command": "sh greet.sh | grep -q !", "criterion": 1}]}'"#;
 
 fn open(world: &World) -> Pty {
@@ -83,6 +83,33 @@ fn a_dead_pool_is_shown_and_restarted() {
     tui.wait_for("the pool has died");
     world.write(world.root.join("bin/go-on"), "");
     tui.send("r").wait_for("shipped to origin/main");
+}
+
+#[test]
+fn a_pool_leaves_while_the_screen_stays_open() {
+    let world = World::new().agent(&[]);
+    let mut tui = open(&world);
+    start(&mut tui, "add an exclamation mark #auto").wait_for("✓ MASTER");
+    eventually("the pool leaves", || !world.state().join("pool.addr").exists());
+    assert!(!tui.screen().contains("has died"));
+}
+
+#[test]
+fn the_diff_follows_what_a_running_agent_has_not_committed() {
+    let world = World::new();
+    let go = gated(
+        &world,
+        "echo first draft > notes.txt; echo working",
+        "echo second draft > notes.txt; echo edited; sleep 600",
+    );
+    let world = world.agent(&[("GO", &go)]);
+    let mut tui = open(&world);
+    start(&mut tui, "take notes #fast").wait_for("working");
+    tui.send("d").wait_for("Not committed yet").wait_for("+ first draft");
+    world.write(world.root.join("bin/go-on"), "");
+    tui.wait_for("+ second draft").wait_gone("first draft");
+    let workspace = world.ork(&["thread", "path", "take-notes"]).ok().stdout;
+    assert_eq!(world.git(&["-C", workspace.trim(), "status", "--porcelain"]), "?? notes.txt");
 }
 
 #[test]

@@ -45,8 +45,9 @@ pub fn workflows() -> Vec<Workflow> {
     let agent = |phase: &str| format!("{{id: {phase}, do: agent, phase: {phase}, block: b}}");
     let (goal, plan, go) = (agent("GOAL"), agent("PLAN"), agent("GO"));
     let pause = |phase: &str| format!("{{do: approve, show: {phase}}}");
-    let end =
-        |approve: bool| format!("{{do: check, block: b}}, {{do: ship, approve: {approve}}}, {{do: master}}");
+    let end = |approve: bool| {
+        format!("{{do: check, block: b, review: true}}, {{do: ship, approve: {approve}}}, {{do: master}}")
+    };
     [
         (
             "classic",
@@ -104,11 +105,11 @@ impl Story {
         self.then(minutes, Event::Moved(path))
     }
 
-    fn works(self, minutes: i64, phase: AgentPhase) -> Self {
+    pub fn works(self, minutes: i64, phase: AgentPhase) -> Self {
         self.then(minutes, Event::Began(Work::Agent { phase, block: "b".into() }))
     }
 
-    fn reports(self, from: i64, to: i64, phase: AgentPhase, report: &str) -> Self {
+    pub fn reports(self, from: i64, to: i64, phase: AgentPhase, report: &str) -> Self {
         let report = Box::new(yaml::parse(report, "report").unwrap());
         self.works(from, phase).then(to, Event::Reported { phase, report }).then(to, Event::Ended)
     }
@@ -117,7 +118,7 @@ impl Story {
         self.then(minutes, Event::Asked { code: Code::new(code), ask: Box::new(ask) })
     }
 
-    fn shipped(self, minutes: i64) -> Self {
+    pub fn shipped(self, minutes: i64) -> Self {
         let commit = Commit::new("9f8e7d6c5b");
         let remote = Some("origin".into());
         let landing = Landing {
@@ -188,7 +189,7 @@ claims:
   - {statement: an empty report has one header, file: src/report/csv.rs, command: 'cargo test csv::empty', criterion: 2}
   - {statement: the JSON export is unchanged, file: src/report/json.rs, command: cargo test json, invariant: true}";
 
-fn csv_export() -> Story {
+pub fn csv_export() -> Story {
     let (commit, stat) = (Commit::new("5d4c3b2a19"), DiffStat { files: 3, added: 5, removed: 2 });
     let session = Session {
         runtime: RuntimeName::Claude,
@@ -205,12 +206,13 @@ fn csv_export() -> Story {
         ..Usage::default()
     };
     let story = Story::started("csv-export", "Export orders as CSV", 17)
-        .then(17, Event::SessionSeen(session))
+        .then(17, Event::SessionSeen(session.clone()))
         .reports(17, 15, AgentPhase::Goal, GOAL)
         .at_step(15, 2)
         .reports(15, 12, AgentPhase::Plan, PLAN)
         .at_step(12, 4)
         .reports(12, 3, AgentPhase::Go, GO)
+        .then(3, Event::SessionSeen(session))
         .then(3, Event::Used(usage))
         .then(3, Event::Committed { commit: commit.clone(), stat })
         .at_step(3, 5);

@@ -3,6 +3,7 @@
 use std::{env, fs, mem, path::Path};
 
 use chrono::TimeDelta;
+use clap::Command;
 use crossterm::event::{Event, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ork::{
     app::Overview,
@@ -52,7 +53,11 @@ impl Seat {
             theme: theme("terminal"),
             keymap: Keymap::load(Path::new(NO_CONFIG), keymap).unwrap(),
             themes: Theme::names(Path::new(NO_CONFIG)),
-            commands: vec![("ledger verify".into(), "Check the ledger's chain".into())],
+            commands: || {
+                let verify = Command::new("verify").about("Check the ledger's chain");
+                Command::new("ork")
+                    .subcommand(Command::new("ledger").subcommand_required(true).subcommand(verify))
+            },
             zone,
         };
         let overview = Overview {
@@ -99,8 +104,8 @@ impl Seat {
                     let ledger = Message::Ledger(thread.id.clone(), entries);
                     self.send(Message::Thread(thread.into())).send(ledger);
                 }
-                Job::Diff(_, thread) => {
-                    self.send(Message::Diff(thread, Ok(tui::diff(scene::PATCH, || true))));
+                Job::Diff(_, thread, kind) => {
+                    self.send(Message::Diff(thread, kind, Ok(tui::diff(scene::PATCH, || true))));
                 }
                 Job::History(_) => {
                     self.send(Message::History(vec!["the last\nrequest".into(), "an older one".into()]));
