@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{
     Page, PageId, Problem, Rule,
-    files::{self, Files, PAGE_BYTE_LIMIT},
+    files::{self, Files, PAGE_BYTE_LIMIT, SOURCE_BYTE_LIMIT},
     markdown::Body,
     page::{Document, Shelf},
 };
@@ -123,7 +123,8 @@ fn is_page(path: &str) -> bool {
 
 fn read(files: &Files, path: &str) -> Result<Document, Problem> {
     let refuse = |why: &str| Problem::new(path, 1, Rule::PageInvalid, format!("the file {why}"));
-    let bytes = files.read(path, PAGE_BYTE_LIMIT).map_err(|why| refuse(&why))?;
+    let limit = if is_index(path) { SOURCE_BYTE_LIMIT } else { PAGE_BYTE_LIMIT };
+    let bytes = files.read(path, limit).map_err(|why| refuse(&why))?;
     let text = String::from_utf8(bytes).map_err(|_| refuse("is not UTF-8 text: save it as UTF-8"))?;
     Ok(Document { path: path.to_owned(), body: Body::read(&text), text })
 }

@@ -51,7 +51,7 @@ impl Body {
         let options = Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES | Options::ENABLE_STRIKETHROUGH;
         let parser =
             Parser::new_with_broken_link_callback(&file[start..], options, Some(&mut note_undefined));
-        let (mut words, mut repeats, mut opened) = (String::new(), HashMap::new(), None);
+        let (mut words, mut repeats, mut opened) = (String::new(), HashMap::new(), None::<Range<usize>>);
         for (event, span) in parser.into_offset_iter() {
             match event {
                 Event::Start(Tag::Heading { .. } | Tag::Paragraph) => words.clear(),
@@ -74,10 +74,15 @@ impl Body {
                     "<!-- ork:table -->" => {
                         body.stray_marks.extend(opened.replace(span).map(|mark| line(mark.start)))
                     }
-                    "<!-- /ork:table -->" => match opened.take() {
-                        Some(mark) => body.tables.push(start + mark.end..start + span.start),
-                        None => body.stray_marks.push(line(span.start)),
-                    },
+                    "<!-- /ork:table -->" => {
+                        match opened.take().filter(|mark| line(mark.start) < line(span.start)) {
+                            // The marks' own lines are found by their ends, since a span may stop short of a CRLF.
+                            Some(mark) => body
+                                .tables
+                                .push(breaks[line(mark.start) - 1] + 1..breaks[line(span.start) - 2] + 1),
+                            None => body.stray_marks.push(line(span.start)),
+                        }
+                    }
                     _ => {}
                 },
                 Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => {

@@ -10,7 +10,6 @@ use serde_json::{Value, json};
 use super::{
     Book, Page, Problem, Rule,
     book::is_index,
-    files::PAGE_BYTE_LIMIT,
     history::{History, Ties},
     markdown::Body,
     matter,
@@ -75,7 +74,7 @@ impl Book {
     }
 
     fn write(&self, Edit { file, old, new, .. }: &Edit) -> Result<()> {
-        if self.files.read(file, PAGE_BYTE_LIMIT.max(old.len())).ok().as_deref() != Some(old.as_bytes()) {
+        if self.files.read(file, old.len()).ok().as_deref() != Some(old.as_bytes()) {
             return Err(
                 Fault::new(Reason::LeaseBusy, format!("{file} changed while ork read it")).next("try again")
             );

@@ -96,11 +96,15 @@ fn merges_come_from_trailers_and_tables_from_pages() {
     let table = "\n| id | title | status | in short |\n| --- | --- | --- | --- |\n\
         | [RM-001](../roadmap/RM-001.md) | Mark RM-001 | in-progress | The greeting ends in a mark. |\n\n";
     assert_eq!(
-        fs::read_to_string(feature).unwrap(),
+        fs::read_to_string(&feature).unwrap(),
         format!("{start}{}The end\n", marks.replace("old\n", table))
     );
     assert_eq!(world.json(&["docs", "sync"])["edits"], json!([]));
     assert_eq!(problems(&world), [""; 0]);
+
+    let saved_on_windows = fs::read_to_string(&feature).unwrap().replace('\n', "\r\n");
+    fs::write(&feature, saved_on_windows).unwrap();
+    assert_eq!(world.json(&["docs", "sync"])["edits"], json!([]));
 }
 
 #[test]
