@@ -10,6 +10,9 @@ use crate::support::{Output, World};
 fn planned() -> World {
     let world = World::new();
     item(&world, "RM-001", "status: planned");
+    // On a loaded machine a winner may hold the ref's lock for longer than the losers try.
+    world.remote_git(&["config", "core.filesRefLockTimeout", "20000"]);
+    world.remote_git(&["config", "receive.autogc", "false"]);
     world.agent(&[])
 }
 
