@@ -19,6 +19,7 @@ pub mod setup;
 mod start;
 mod steer;
 mod views;
+pub mod workers;
 pub mod workspace;
 
 use std::{

@@ -15,12 +15,14 @@ mod questions;
 mod roadmap;
 mod run;
 mod screen;
+mod secret;
 mod setup;
 mod ship;
 mod show;
 mod stats;
 mod thread;
 mod verify;
+mod worker;
 mod workflow;
 mod workspace;
 
@@ -120,6 +122,9 @@ enum Command {
     /// Add, list or remove the accounts that agents rotate through
     #[command(subcommand)]
     Accounts(accounts::Command),
+    /// Run other machines' checks
+    #[command(after_help = "Example: ork worker --slots 2")]
+    Worker(worker::Worker),
     /// Watch ork catch a false claim, with no account, model or network
     #[command(after_help = "Example: ork demo")]
     Demo(demo::Demo),
@@ -217,6 +222,7 @@ fn dispatch(command: Option<Command>, env: Env, out: Out) -> Result<Done> {
         Some(Command::Network(args)) => args.run(shell),
         Some(Command::Setup(args)) => args.run(shell),
         Some(Command::Accounts(args)) => args.run(shell),
+        Some(Command::Worker(args)) => args.run(shell),
         Some(Command::Demo(args)) => args.run(shell),
         Some(Command::Pool) => app::serve_pool(&shell.cwd, &shell.env, &shell.exe).map(|()| Done::default()),
     }

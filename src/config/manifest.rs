@@ -135,7 +135,7 @@ impl Manifest {
     pub const FILE: &str = "orkastery.yaml";
 
     pub fn parse(text: &str) -> Result<Self> {
-        const USER_KEYS: [&str; 14] = [
+        const USER_KEYS: [&str; 15] = [
             "confinement",
             "sandbox",
             "network",
@@ -144,6 +144,7 @@ impl Manifest {
             "accounts",
             "reserve",
             "workspaces",
+            "workers",
             "root",
             "telegram",
             "notify",

@@ -7,6 +7,7 @@ mod manifest;
 mod settings;
 mod shared;
 mod values;
+mod workers;
 pub mod yaml;
 
 pub use dirs::UserDirs;
@@ -14,3 +15,4 @@ pub use manifest::*;
 pub use settings::*;
 pub use shared::Shared;
 pub use values::{BranchTemplate, Globs, SubjectTemplate};
+pub use workers::Workers;

@@ -11,7 +11,7 @@ use chrono_tz::{TZ_VARIANTS, Tz};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
-use super::{UserDirs, values, yaml};
+use super::{UserDirs, Workers, values, yaml};
 use crate::model::{Fault, Result, RuntimeName};
 
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
@@ -48,6 +48,9 @@ pub struct Settings {
     /// The Telegram bot, as `ork telegram setup` writes it.
     #[schemars(skip_serializing_if = "Option::is_none")]
     pub telegram: Option<Telegram>,
+    /// The projects whose checks run on other machines. `ork worker setup` writes them.
+    #[serde(deserialize_with = "yaml::or_default")]
+    pub workers: Vec<Workers>,
 }
 
 impl Default for Settings {
@@ -65,6 +68,7 @@ impl Default for Settings {
             notices: Notices::default(),
             notify: None,
             telegram: None,
+            workers: Vec::new(),
         }
     }
 }
@@ -77,6 +81,7 @@ impl Settings {
         let mut settings: Self = yaml::parse(&text, &file.to_string_lossy())?;
         let Confinement { write, read, .. } = &mut settings.confinement;
         let folders = settings.accounts.iter_mut().map(|account| &mut account.dir);
+        let folders = folders.chain(settings.workers.iter_mut().map(|workers| &mut workers.project));
         for path in write.iter_mut().chain(read).chain(&mut settings.workspaces).chain(folders) {
             if let Ok(rest) = path.strip_prefix("~") {
                 *path = dirs.home.join(rest);
@@ -214,7 +219,7 @@ impl Account {
     }
 }
 
-fn path<'de, D: Deserializer<'de>>(from: D) -> Result<PathBuf, D::Error> {
+pub(super) fn path<'de, D: Deserializer<'de>>(from: D) -> Result<PathBuf, D::Error> {
     rooted(String::deserialize(from)?)
 }
 

@@ -131,6 +131,30 @@ impl Repo {
             .next("if the branch is protected, set `ship: branch` in orkastery.yaml"))
     }
 
+    /// Points refs of ork's own on a remote at commits, whatever they held, or deletes those that are given none.
+    pub fn put_refs(&self, remote: &str, refs: &[(String, Option<&Commit>)]) -> Result<()> {
+        refs.iter()
+            .flat_map(|(_, commit)| commit)
+            .try_for_each(|one| self.upload_large_files(remote, one))?;
+        let spec = |(name, commit): &(String, Option<&Commit>)| {
+            format!("+{}:{name}", commit.map_or("", Commit::as_str))
+        };
+        let push = self
+            .network(&["push", "--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"])
+            .args(["--", remote])
+            .args(refs.iter().map(spec))
+            .setting(format!("remote.{remote}.mirror=false"));
+        reached(remote, push).map(drop)
+    }
+
+    /// Fetches the refs below one prefix on a remote to the same names below another here.
+    pub fn take_refs(&self, remote: &str, theirs: &str, ours: &str) -> Result<()> {
+        let fetch = self
+            .network(&["fetch", "--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules"])
+            .args(["--no-write-fetch-head", "--refmap=", "--", remote, &format!("+{theirs}/*:{ours}/*")]);
+        reached(remote, fetch).map(drop)
+    }
+
     /// The work of LFS's pre-push hook, which has no credentials when it is confined.
     fn upload_large_files(&self, remote: &str, commit: &Commit) -> Result<()> {
         if !self.common_dir().join("lfs/objects").is_dir() && self.local_setting("lfs.storage")?.is_none() {

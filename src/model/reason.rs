@@ -32,6 +32,12 @@ pub enum Reason {
     /// A claim or a check gave neither a pass nor a failure.
     #[serde(rename = "verify.no-verdict")]
     VerifyNoVerdict,
+    /// No worker ran the job: none is alive, each attempt failed, or Temporal cannot be reached.
+    #[serde(rename = "worker.unavailable")]
+    WorkerUnavailable,
+    /// A job or its result was not signed with the workers' token.
+    #[serde(rename = "worker.untrusted")]
+    WorkerUntrusted,
     /// The review has a finding at or above the threshold.
     #[serde(rename = "review.rejected")]
     ReviewRejected,
@@ -168,13 +174,16 @@ impl Reason {
         use Reason::*;
         match self {
             ReportInvalid | PushUnproven | SetupFailed | RuntimeFailed | RuntimeSilent
-            | RuntimeContextFull | MemoryUnavailable | GitFailed | IoFailed => Action::Retry,
+            | RuntimeContextFull | MemoryUnavailable | WorkerUnavailable | GitFailed | IoFailed => {
+                Action::Retry
+            }
             ArtifactMissing | ClaimsFailed | ClaimsEmpty | VerifyRegression | VerifyTimeout
             | ReviewRejected | DiffUnfit | HookRejected | MergeConflict | CiFailed => Action::Fix,
             LeaseBusy | LineStopped | RuntimeRateLimited => Action::Wait,
             RuntimeQuotaExhausted | RuntimeAuthMissing => Action::Rotate,
             VerifyTestsRemoved
             | VerifyNoVerdict
+            | WorkerUntrusted
             | PushRefused
             | DocsInvalid
             | TreeBlocked

@@ -7,6 +7,8 @@ mod markdownlint;
 #[path = "../suite/support/mod.rs"]
 mod support;
 mod toolchains;
+#[cfg(feature = "temporal")]
+mod workers;
 
 use std::path::PathBuf;
 

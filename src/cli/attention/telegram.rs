@@ -1,22 +1,17 @@
 //! `ork telegram`.
 
-use std::io::{BufRead, Read};
-
-use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 use serde_json::json;
 
 use crate::{
     app::attention::User,
     cli::{
         Done, Shell,
-        out::{Ink, Out, symbol},
+        out::{Ink, symbol},
     },
-    config::{Secret, Telegram},
-    model::{Doing, Result, story::Tone},
+    config::Telegram,
+    model::{Result, story::Tone},
     telegram::{self, Setup},
 };
-
-const TOKEN_BYTES: u64 = 1024;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -57,7 +52,10 @@ impl Command {
             Self::Setup { user: owner, chat, api } => {
                 user.require_person().and_then(|()| user.settings())?;
                 let api = api.unwrap_or_else(Telegram::public_api);
-                let setup = Setup { token: read_token(out)?, api, user: owner, chat };
+                let token = out.read_secret(
+                    "Make a bot with /newbot at https://t.me/BotFather, and paste its token (not shown): ",
+                )?;
+                let setup = Setup { token, api, user: owner, chat };
                 let paired = setup.run(user, |bot, code| {
                     let link = Ink::Accent.on(format!("https://t.me/{bot}?start={code}"));
                     out.prompt(&format!("Open {link} and press Start.\n"));
@@ -97,23 +95,4 @@ impl Command {
             }
         }
     }
-}
-
-/// One line of standard input, which a terminal does not echo.
-fn read_token(out: Out) -> Result<Secret> {
-    let stdin = std::io::stdin();
-    let modes = tcgetattr(&stdin).ok();
-    if let Some(mut silent) = modes.clone() {
-        silent.local_modes.remove(LocalModes::ECHO);
-        silent.local_modes.insert(LocalModes::ECHONL);
-        tcsetattr(&stdin, OptionalActions::Now, &silent).doing("hide the token")?;
-        out.prompt("Make a bot with /newbot at https://t.me/BotFather, and paste its token (not shown): ");
-    }
-    let mut line = String::new();
-    let read = stdin.lock().take(TOKEN_BYTES).read_line(&mut line);
-    modes
-        .map(|modes| tcsetattr(&stdin, OptionalActions::Now, &modes))
-        .transpose()
-        .doing("restore the terminal")?;
-    read.doing("read the token").map(|_| Secret::new(line.trim_start_matches('\u{feff}').trim()))
 }

@@ -228,10 +228,10 @@ impl Pool {
 
     fn limits(&self, threads: &[Arc<Thread>]) -> Limits {
         let newest = threads.iter().rfind(|thread| !thread.is_finished());
-        let manifest =
-            newest.and_then(|thread| self.context(thread, Stop::new()).ok()?.manifest(thread).ok());
+        let ctx = newest.and_then(|thread| self.context(thread, Stop::new()).ok());
+        let manifest = ctx.as_ref().zip(newest).and_then(|(ctx, thread)| ctx.manifest(thread).ok());
         let Manifest { parallel, heavy, .. } = manifest.unwrap_or_default();
-        Limits { parallel, heavy }
+        Limits { parallel, heavy: ctx.as_ref().and_then(verify::capacity).unwrap_or(heavy) }
     }
 
     /// Acts on the thread's first pending ruling, if the owner's key signed it and it still applies.

@@ -1,4 +1,4 @@
-//! Where jobs run: a tree that is leased only once something has to run, and the results that are already known.
+//! Where jobs run: a runner that is reserved only once something has to run, and the results that are already known.
 
 use std::{
     collections::HashMap,
@@ -10,9 +10,11 @@ use std::{
 use super::{
     compare::Settled,
     job::{Ending, Job, Run, Step},
+    remote::{self, Crew},
+    runner::Runner,
 };
 use crate::{
-    config::{Check, Manifest},
+    config::{Check, Manifest, Workers},
     engine::trees::{self, Context, Lease},
     model::{Commit, Digest, Doing, Reason, Result, to_json},
 };
@@ -31,7 +33,9 @@ pub struct Bench<'a> {
     /// All that decides a result besides the job.
     conditions: Digest,
     lease: fn(&Context, &Manifest, &str) -> Result<Lease>,
-    tree: Option<Lease>,
+    /// Who runs the jobs, if not this machine.
+    workers: Option<&'a Workers>,
+    runner: Option<Runner>,
     /// The commit that must really run.
     fresh: Option<Commit>,
     /// An earlier failure may have been the machine's, and is run again.
@@ -47,14 +51,16 @@ impl<'a> Bench<'a> {
         target: &'a str,
         fresh: Option<Commit>,
     ) -> Result<Self> {
-        let conditions = Lease::conditions(context, manifest)?;
+        let workers = remote::workers(context);
+        let conditions = conditions(context, manifest, workers)?;
         Ok(Self {
             context,
             manifest,
             target,
             conditions,
             lease: trees::proving,
-            tree: None,
+            workers,
+            runner: None,
             doubts_failures: fresh.is_some(),
             fresh,
             known: HashMap::new(),
@@ -65,8 +71,20 @@ impl<'a> Bench<'a> {
         Ok(Self { lease: trees::queue, ..Self::new(context, manifest, target, None)? })
     }
 
-    pub fn in_tree(self, tree: Lease) -> Self {
-        Self { tree: Some(tree), ..self }
+    /// Runs its jobs on this machine, though the project has workers.
+    pub fn stay_here(&mut self) -> Result<()> {
+        if self.workers.take().is_some() {
+            (self.runner, self.conditions) = (None, conditions(self.context, self.manifest, None)?);
+        }
+        Ok(())
+    }
+
+    /// Reserves a runner, unless that means waiting for a proving tree.
+    pub fn try_reserve(&mut self) -> Result<bool> {
+        if self.workers.is_none() {
+            self.runner = trees::try_proving(self.context, self.manifest, self.target)?.map(Runner::here);
+        }
+        Ok(self.workers.is_some() || self.runner.is_some())
     }
 
     pub fn doubt_failures(&mut self) {
@@ -132,8 +150,8 @@ impl<'a> Bench<'a> {
     }
 
     fn run_once(&mut self, job: &Job, key: &Digest) -> Result<Vec<Run>> {
-        // The tree comes before the lock, so that whoever holds a lock is never waiting for a tree.
-        self.tree()?;
+        // The runner comes before the lock, so that whoever holds a lock is never waiting for a tree.
+        self.runner()?;
         let mut file =
             File::options().create(true).append(true).open(self.result_file(key)).doing("open a result")?;
         file.lock().doing("lock a result")?;
@@ -150,16 +168,18 @@ impl<'a> Bench<'a> {
     pub fn run_anew(&mut self, job: &Job) -> Result<Vec<Run>> {
         let context = self.context;
         let logs = self.folder().join(&uuid::Uuid::new_v4().simple().to_string()[..12]);
-        job.run(context, self.tree()?, &logs)
+        self.runner()?.run(context, job, &logs)
     }
 
-    fn tree(&mut self) -> Result<&mut Lease> {
-        let tree = match self.tree.take() {
-            Some(tree) => tree,
-            None => (self.lease)(self.context, self.manifest, self.target)?,
+    fn runner(&mut self) -> Result<&mut Runner> {
+        let Self { context, manifest, target, .. } = *self;
+        let runner = match (self.runner.take(), self.workers) {
+            (Some(runner), _) => runner,
+            (None, Some(workers)) => Runner::Away(Box::new(Crew::call(context, workers, manifest, target)?)),
+            (None, None) => Runner::here((self.lease)(context, manifest, target)?),
         };
         fs::create_dir_all(self.folder()).doing("make the folder of results")?;
-        Ok(self.tree.insert(tree))
+        Ok(self.runner.insert(runner))
     }
 
     fn folder(&self) -> PathBuf {
@@ -186,6 +206,11 @@ impl<'a> Bench<'a> {
                 && (!self.doubts_failures || runs.iter().all(Run::passed))
         })
     }
+}
+
+/// Workers have other tools than this machine, so the results of one do not stand for the other's.
+fn conditions(context: &Context, manifest: &Manifest, workers: Option<&Workers>) -> Result<Digest> {
+    Ok(Digest::of(&(Lease::conditions(context, manifest)?, workers.map(remote::queue))))
 }
 
 /// Whether it says something of the tree, and not just of this machine at that moment.

@@ -131,8 +131,11 @@ impl Job {
     /// Every step runs, whatever came of those before it. The logs are named `<logs>-<step>.log`.
     pub fn run(&self, context: &Context, tree: &mut Lease, logs: &Path) -> Result<Vec<Run>> {
         let site = tree.reset(&self.commit)?;
-        let log = |number| PathBuf::from(format!("{}-{number}.log", logs.display()));
-        self.steps.iter().zip(1..).map(|(step, number)| step.run(context, site, log(number))).collect()
+        self.steps.iter().zip(Self::log_files(logs)).map(|(step, log)| step.run(context, site, log)).collect()
+    }
+
+    pub(super) fn log_files(logs: &Path) -> impl Iterator<Item = PathBuf> {
+        (1_usize..).map(move |number| PathBuf::from(format!("{}-{number}.log", logs.display())))
     }
 }
 

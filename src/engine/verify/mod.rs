@@ -14,8 +14,10 @@ mod job;
 mod layers;
 mod output;
 mod queue;
+pub mod remote;
 mod renames;
 mod results;
+mod runner;
 mod secrets;
 mod shell;
 mod tampering;
@@ -25,6 +27,7 @@ mod unfit;
 pub use job::{Ending, Job, Run, Step};
 pub use queue::{Standing, batch};
 pub use results::Tests;
+pub use runner::capacity;
 pub use threads::{baseline, merged, thread, warm};
 
 use std::path::PathBuf;
@@ -33,7 +36,7 @@ use self::{
     bench::{Bench, Tries, unless_setup_fails},
     delta::Delta,
 };
-use super::trees::{self, Context};
+use super::trees::Context;
 use crate::{
     config::{Manifest, Stage},
     git,
@@ -89,6 +92,14 @@ pub fn commit(
     };
     unfit::examine(repo, manifest, &delta, subject.workspace.as_deref())?.add_to(&mut verification);
     let mut bench = Bench::new(context, manifest, &subject.target, fresh.then(|| delta.head.clone()))?;
+    let reasons = verification.objections.iter().map(|objection| objection.reason);
+    if reasons
+        .chain(verification.concerns.iter().map(|concern| concern.reason))
+        .any(|r| r == Reason::DiffUnfit)
+    {
+        // Sending a commit to a worker pushes it, and this one may hold a secret.
+        bench.stay_here()?;
+    }
     if let Err(fault) = run_all(&mut bench, &delta, &subject.claims, &mut verification) {
         let objection = setup_objection(&mut bench, &delta.base, fault)?;
         let evidence = Evidence { note: Some("`setup` failed".into()), ..Evidence::default() };
@@ -155,12 +166,9 @@ pub fn base_of(
 pub fn warm_base_of(context: &Context, manifest: &Manifest, subject: &Subject) -> Result<()> {
     let base = context.repo().fork_point(&subject.head, &subject.target)?;
     let due = checks::due(manifest, Stage::Check, &[]);
-    let bench = Bench::new(context, manifest, &subject.target, None)?;
-    if !due.is_empty()
-        && !bench.is_taken_care_of(&base, &due)?
-        && let Some(tree) = trees::try_proving(context, manifest, &subject.target)?
-    {
-        bench.in_tree(tree).try_checks(&base, &due, Tries::Two)?;
+    let mut bench = Bench::new(context, manifest, &subject.target, None)?;
+    if !due.is_empty() && !bench.is_taken_care_of(&base, &due)? && bench.try_reserve()? {
+        bench.try_checks(&base, &due, Tries::Two)?;
     }
     Ok(())
 }

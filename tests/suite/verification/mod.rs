@@ -5,3 +5,5 @@ mod delivery;
 mod project;
 mod results;
 mod table;
+#[cfg(not(feature = "temporal"))]
+mod workers;
