@@ -15,6 +15,7 @@ pub mod runtime;
 
 pub mod config;
 pub mod git;
+pub mod github;
 pub mod store;
 pub mod tools;
 

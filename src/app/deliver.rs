@@ -4,6 +4,7 @@ use super::{App, Mark, steer::require_no_agent};
 use crate::{
     engine::{ship, trees::Workspace},
     model::*,
+    store::Tx,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -14,6 +15,8 @@ pub struct ShipOrder {
     pub authorize: bool,
     /// Who gave that word, for the record. It proves nothing: the signature does.
     pub name: Option<String>,
+    /// From now on the threads ship by pull request, whatever the manifest says.
+    pub pull_request: bool,
 }
 
 impl App {
@@ -47,9 +50,16 @@ impl App {
                 if thread.landing.is_none() {
                     require_no_agent(&thread)?;
                     let retarget = order.to.clone().filter(|to| *to != thread.target).map(Event::Retargeted);
-                    let events =
-                        self.seen_commits(&thread)?.into_iter().chain(retarget).chain([Event::Jumped(step)]);
+                    // A watch makes no commit, and would notice a person's only at its next look.
+                    let moved = match thread.forge.awaited {
+                        Some(_) => ship::head_moved(&self.ctx, &thread)?,
+                        None => self.seen_commits(&thread)?,
+                    };
+                    let events = moved.into_iter().chain(retarget).chain([Event::Jumped(step)]);
                     events.into_iter().try_for_each(|event| tx.append(id, event))?;
+                    if order.pull_request {
+                        self.ask_for_pull_request(tx, id)?;
+                    }
                 }
                 let thread = tx.thread(id)?;
                 if let Some(key) = key.as_ref().filter(|_| thread.landing.is_none()) {
@@ -65,6 +75,18 @@ impl App {
             Ok(())
         });
         submitted.map(|(mark, ())| mark)
+    }
+
+    fn ask_for_pull_request(&self, tx: &mut Tx, id: &ThreadId) -> Result<()> {
+        let target = tx.thread(id)?.target.clone();
+        if self.ctx.repo().upstream(&target)?.is_none() {
+            return Err(Fault::config("a pull request needs a remote, and there is none")
+                .next("add one: git remote add origin URL"));
+        }
+        ship::github(&self.ctx, &target)?;
+        tx.append(id, Event::Forge(ForgeEvent::PullWanted))?;
+        let route = ship::route(&self.ctx, &*tx.thread(id)?)?;
+        tx.append(id, Event::Routed(route))
     }
 
     /// Closes a shipped thread, with the owner's score if there is one. `unscored` withdraws a request for one.

@@ -5,12 +5,14 @@
 pub mod accounts;
 mod answers;
 pub mod attention;
+pub mod ci;
 mod deliver;
 pub mod demo;
 pub mod doctor;
 mod family;
 mod follow;
 mod integration;
+mod issue;
 mod library;
 pub mod live;
 pub mod roadmap;

@@ -18,6 +18,8 @@ pub struct NewThread {
     /// The request came from a file or a pipe, so it holds no mode tags.
     pub imported: bool,
     pub origin: Origin,
+    /// An issue on GitHub, whose text comes before `request`.
+    pub issue: Option<u64>,
     pub name: Option<String>,
     /// The name of a mode, or of any other workflow.
     pub mode: Option<String>,
@@ -79,7 +81,7 @@ impl App {
     }
 
     pub fn start(&self, mut new: NewThread) -> Result<Opened> {
-        new = self.with_item(new)?;
+        new = self.with_item(self.with_issue(new)?)?;
         let text = new.request.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         if text.len() > REQUEST_BYTE_LIMIT {
             return Err(Fault::usage("the request is over 256 KiB")

@@ -107,7 +107,7 @@ pub fn drive(
     let (out, stop) = (shell.out, interrupt()?);
     let output = ids.len() == 1 && !out.json && std::io::stderr().is_terminal();
     loop {
-        let follow = Follow { threads: ids, mark, output, enough: &|_| false, stop: &stop };
+        let follow = Follow { threads: ids, mark, output, enough: &Thread::is_in_review, stop: &stop };
         let mut threads;
         (mark, threads) = app.follow(follow, &mut |progress| {
             let is_said_at_the_end = matches!(progress, Progress::Event(_, Entry { thread, event, .. })

@@ -3,6 +3,7 @@
 mod accounts;
 mod attention;
 mod board;
+mod ci;
 mod claims;
 mod decisions;
 mod demo;
@@ -89,6 +90,9 @@ enum Command {
     /// Add, list, drop or waive claims
     #[command(subcommand)]
     Claims(claims::Command),
+    /// Have CI run a thread's claims again
+    #[command(subcommand)]
+    Ci(ci::Command),
     /// See why a thread stopped, and try again
     #[command(subcommand)]
     Retry(run::Retry),
@@ -210,6 +214,7 @@ fn dispatch(command: Option<Command>, env: Env, out: Out) -> Result<Done> {
         Some(Command::Master(args)) => args.run(shell),
         Some(Command::Phase(args)) => args.run(shell),
         Some(Command::Claims(args)) => args.run(shell),
+        Some(Command::Ci(args)) => args.run(shell),
         Some(Command::Retry(args)) => args.run(shell),
         Some(Command::Decision(args)) => args.run(shell),
         Some(Command::Attention(args)) => args.run(shell),

@@ -40,11 +40,14 @@ impl From<RuntimeFlags> for RuntimeChoice {
 #[derive(clap::Args)]
 pub struct Request {
     /// What you want: text, an existing file, or - for standard input. The workflow vision needs none
-    #[arg(required_unless_present_any = ["mode", "roadmap"])]
+    #[arg(required_unless_present_any = ["mode", "roadmap", "issue"])]
     request: Option<String>,
     /// Work on this roadmap item, whose page is added to the request
     #[arg(long, value_name = "ID")]
     roadmap: Option<String>,
+    /// Take the request from this issue on GitHub; REQUEST then adds to it
+    #[arg(long, value_name = "NUMBER")]
+    issue: Option<u64>,
     /// classic, maestro, auto or fast, as a #tag in the request would say; or work, vision or a workflow of your own
     #[arg(long, alias = "modo", visible_alias = "workflow")]
     mode: Option<String>,
@@ -81,6 +84,7 @@ impl Request {
     pub fn open(self, shell: &Shell, run: bool) -> Result<(App, Vec<Opened>)> {
         let app = shell.app()?;
         let like = NewThread {
+            issue: self.issue,
             name: self.name,
             roadmap: self.roadmap,
             shared: self.shared,
@@ -99,7 +103,7 @@ impl Request {
             like.mode.as_deref().is_some_and(|mode| workflows::read_name(mode).0 == workflows::VISION);
         let all = match self.request {
             Some(typed) => vec![with_request(&app, typed, like)?],
-            None if is_vision => app.ready_visions(&like)?,
+            None if is_vision && like.issue.is_none() => app.ready_visions(&like)?,
             None => vec![like],
         };
         let opened = all.into_iter().map(|new| app.start(new).inspect(|opened| tell_notes(shell, opened)));

@@ -16,6 +16,9 @@ pub struct Ship {
     /// Your word for the threads' pauses, their reviews and the push; never for verification
     #[arg(long, alias = "autorizar-push", value_name = "NAME", num_args = 0..=1)]
     authorize_push: Option<Option<String>>,
+    /// Open or update a pull request, in place of merging
+    #[arg(long)]
+    pr: bool,
 }
 
 impl Ship {
@@ -44,6 +47,7 @@ impl Ship {
             to: self.to,
             authorize: self.authorize_push.is_some(),
             name: self.authorize_push.flatten(),
+            pull_request: self.pr,
         };
         let mark = app.ship(&order)?;
         let (threads, stop) = follow::drive(shell, &app, &order.threads, mark)?;
@@ -59,6 +63,12 @@ impl Ship {
             && only.state() == State::Shipped
         {
             done = done.hint(format!("to close it and free its workspace: ork master {}", only.name()));
+        }
+        if let Some(thread) = threads.iter().find(|thread| thread.is_in_review()) {
+            done = done.hint(format!(
+                "ork watches its checks, reviews and merge: ork thread wait {}",
+                thread.name()
+            ));
         }
         Ok(done.stopped(stop.or_else(|| threads.iter().find_map(|thread| show::paused(thread)))))
     }

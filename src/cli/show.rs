@@ -47,6 +47,7 @@ fn remark(thread: &Summary, all: &[Summary]) -> String {
             format!("{reason}, for {} more", text::span(*time - Utc::now()))
         }
         (.., Some(reason)) => reason.to_string(),
+        _ if let Some(what) = &thread.awaits => format!("waits for {what}"),
         _ if !overlaps.is_empty() => {
             format!("{} (overlaps {})", text::line(&thread.title, 40), text::line(&overlaps.join(", "), 40))
         }
@@ -109,8 +110,10 @@ pub fn outcome(thread: &Thread) -> Done {
             let lines = [format!("{name} is done, and shipped nothing")].into_iter();
             lines.chain(kept).chain(said.map(outline::result)).collect::<Vec<_>>().join("\n")
         }
+        _ if let Some(what) = &thread.forge.awaited => format!("{name} waits for {what}"),
         _ => format!("{name} is {} in {}", thread.state(), thread.phase()),
     }];
+    lines.extend(thread.forge.pull().map(|pull| format!("  {}", pull.url)));
     lines.extend(thread.landed.iter().filter_map(|landed| Some(format!("  {}", landed.note.as_ref()?))));
     lines.extend(decisions(thread).iter().map(|line| format!("  {line}")));
     let json = json!({"thread": thread.summary(), "answer": answer(thread), "results": thread.results});
@@ -164,6 +167,8 @@ pub fn details(thread: &Thread) -> Done {
         ("branch", format!("{} → {} {}", charter.branch, thread.target, stat(thread.stat))),
     ];
     facts.extend(thread.workspace.iter().map(|path| ("workspace", path.display().to_string())));
+    facts.extend(thread.forge.pull().map(|pull| ("pull request", pull.url.clone())));
+    facts.extend(thread.forge.awaited.clone().map(|what| ("waits for", what)));
     facts.extend(thread.session.iter().map(|session| {
         let known = session.model.iter().cloned().chain(session.effort.map(|effort| effort.to_string()));
         ("runtime", [session.runtime.to_string()].into_iter().chain(known).collect::<Vec<_>>().join(" "))

@@ -56,14 +56,18 @@ impl Verify {
     }
 }
 
-fn verified(thread: &Thread, verification: &Verification, standing: &Standing) -> Done {
+/// The verdicts on a commit, and all else that stands against it.
+pub fn report(
+    name: &str,
+    verification: &Verification,
+    objections: &[Objection],
+    concerns: &[&Concern],
+) -> String {
     let Verification { commit, base, stat, claims, checks, notes, .. } = verification;
-    let objections = gate::objections(thread, verification);
-    let concerns = gate::open_concerns(thread, verification, standing);
     let size = format!("{}, +{} −{}", count(stat.files, "file"), stat.added, stat.removed);
     let mut parts = vec![format!(
         "{}  {} against {}  {}",
-        Ink::Bold.on(thread.name()),
+        Ink::Bold.on(name),
         commit.short(),
         base.short(),
         Ink::Dim.on(size)
@@ -76,14 +80,20 @@ fn verified(thread: &Thread, verification: &Verification, standing: &Standing) -
     for objection in objections.iter().filter(|objection| objection.command.is_none()) {
         others.push(format!("{} {}\n{}", symbol(Tone::Bad), objection.what, indent(&objection.output, 4)));
     }
-    for concern in &concerns {
+    for concern in concerns {
         let detail = if concern.reason == Reason::VerifyNoVerdict { "" } else { &concern.detail };
         others.push(format!("{} it {}\n{}", symbol(Tone::Asking), concern.what, indent(detail, 4)));
     }
     others.extend(notes.iter().map(|note| Ink::Dim.on(format!("  {note}"))));
     parts.push(others.iter().map(|other| other.trim_end()).collect::<Vec<_>>().join("\n"));
     parts.retain(|part| !part.is_empty());
+    parts.join("\n\n")
+}
 
+fn verified(thread: &Thread, verification: &Verification, standing: &Standing) -> Done {
+    let Verification { commit, base, claims, checks, notes, .. } = verification;
+    let objections = gate::objections(thread, verification);
+    let concerns = gate::open_concerns(thread, verification, standing);
     let name = thread.name();
     let to_accept = concerns.first().map(|concern| {
         Fault::new(concern.reason, format!("{name} {}, which only you can accept", concern.what))
@@ -94,7 +104,7 @@ fn verified(thread: &Thread, verification: &Verification, standing: &Standing) -
         "thread": thread.summary(), "commit": commit, "base": base, "claims": claims, "checks": checks,
         "objections": objections, "concerns": concerns, "notes": notes,
     });
-    Done::new(json, parts.join("\n\n"))
+    Done::new(json, report(name, verification, &objections, &concerns))
         .hint(format!("nothing stands against it; to land it: ork ship {name} --authorize-push"))
         .stopped(stop)
 }

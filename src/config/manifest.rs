@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
 use super::{
-    BranchTemplate, Globs, Owner, Shared, SubjectTemplate,
+    BranchTemplate, Ci, Globs, Owner, Shared, SubjectTemplate,
     values::{self, Short, Shorthand, Timeout},
     yaml,
 };
@@ -26,6 +26,9 @@ pub struct Manifest {
     pub mode: Option<String>,
     /// Where a thread lands. Unset, the first ship to a remote asks, and the answer is remembered.
     pub ship: Option<ShipMode>,
+    /// The check on GitHub that SHIP waits for.
+    #[serde(deserialize_with = "yaml::or_default")]
+    pub ci: Ci,
     /// Whether a thread lands as a merge commit or as one squashed commit.
     pub merge: MergeStyle,
     /// The name of a thread's branch, from `{name}`, `{id}` and `{title}`.
@@ -84,6 +87,7 @@ impl Default for Manifest {
             integration: None,
             mode: None,
             ship: None,
+            ci: Ci::default(),
             merge: MergeStyle::default(),
             branch: BranchTemplate::default(),
             subject: SubjectTemplate::default(),

@@ -1,5 +1,6 @@
 //! The one door to the files that users write.
 
+mod ci;
 mod dirs;
 pub mod edit;
 pub mod init;
@@ -10,6 +11,7 @@ mod values;
 mod workers;
 pub mod yaml;
 
+pub use ci::Ci;
 pub use dirs::UserDirs;
 pub use manifest::*;
 pub use settings::*;

@@ -88,8 +88,7 @@ pub fn ship(
 ) -> Ask {
     let Thread { target, route, charter, .. } = thread;
     let remote = route.remote.as_deref().unwrap_or_default();
-    let pushes_target = matches!(mode, None | Some(ShipMode::Push));
-    let unpushed = if pushes_target { &route.unpushed[..] } else { &[] };
+    let unpushed = if mode.is_none_or(ShipMode::publishes_unpushed) { &route.unpushed[..] } else { &[] };
     let keys = |project_wide| {
         concerns.iter().filter(|c| c.project_wide == project_wide).map(|c| c.key.clone()).collect()
     };
@@ -98,10 +97,14 @@ pub fn ship(
             ShipMode::Push => {
                 (format!("Push to {remote}/{target}"), "merges it and publishes the branch".to_owned())
             }
+            ShipMode::Pr => {
+                let verb = if thread.forge.pull().is_some() { "Update its" } else { "Open a" };
+                (format!("{verb} pull request"), format!("publishes {}; a person merges it", charter.branch))
+            }
             ShipMode::Branch => (format!("Push only {}", charter.branch), format!("{target} stays as it is")),
             ShipMode::Local => (format!("Land on local {target}"), "merges it and pushes nothing".to_owned()),
         };
-        let published = if way == ShipMode::Push { unpushed } else { &[] };
+        let published = if way.publishes_unpushed() { unpushed } else { &[] };
         let clearance = Clearance {
             concerns: keys(false),
             project_wide: keys(true),
@@ -123,6 +126,7 @@ pub fn ship(
     let destination = match mode {
         Some(ShipMode::Local) => format!("local {target}"),
         Some(ShipMode::Branch) => format!("{remote}/{}", charter.branch),
+        Some(ShipMode::Pr) => format!("a pull request for {remote}/{target}"),
         _ => format!("{remote}/{target}"),
     };
     let mut remarks: Vec<_> = concerns.iter().map(|concern| concern.what.clone()).collect();

@@ -52,6 +52,8 @@ pub enum Origin {
     Request,
     /// A file, by its path in the owner's checkout.
     File(String),
+    /// An issue on GitHub, by its number.
+    Issue(u64),
     /// An item of its parent's `spawn` step.
     Spawn,
     /// A branch to merge, with the claims of the threads that landed on it.
@@ -84,6 +86,8 @@ pub enum Work {
     Land {
         mode: ShipMode,
     },
+    /// Pushes the thread's branch for CI or a pull request, and watches what comes of it.
+    Offer,
     Release,
     /// The command of a `run` step.
     Run,
@@ -253,6 +257,7 @@ pub enum Event {
         landing: Landing,
         note: Option<String>,
     },
+    Forge(ForgeEvent),
     /// A later commit on the target undid the change.
     Reverted(Commit),
 }

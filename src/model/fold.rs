@@ -71,6 +71,7 @@ impl Thread {
             accepted: Default::default(),
             standing: Standing::default(),
             route: Route::default(),
+            forge: Forge::default(),
             landing: None,
             landed: None,
             record: Record::default(),
@@ -83,6 +84,7 @@ impl Thread {
             self.updated_at = at;
         }
         self.count(event);
+        self.forge.follow(event);
         match event {
             Event::Opened(_) => {}
             Event::Driven(until) => {
@@ -219,6 +221,7 @@ impl Thread {
                 self.landed = Some(Landed { landing: landing.clone(), note: note.clone(), at });
                 (self.landing, self.failure, self.step_done) = (None, None, true);
             }
+            Event::Forge(event) => self.apply_forge(event),
             Event::Reverted(commit) => self.record.reverted_by = Some(commit.clone()),
         }
     }
@@ -373,6 +376,7 @@ impl Work {
             Work::Verify { .. } => Some(Phase::Check),
             Work::Land { .. } => Some(Phase::Ship),
             Work::Run | Work::Spawn | Work::Join => Some(Phase::Go),
+            Work::Offer => None,
             Work::Prepare | Work::Release => None,
         }
     }

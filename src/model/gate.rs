@@ -27,19 +27,23 @@ pub fn objections(thread: &Thread, verification: &Verification) -> Vec<Objection
     }
     if found.is_empty() {
         // A verdict that does not uphold its claim never passes, whatever else was reported.
-        let unsettled = verification
-            .claims
-            .iter()
-            .filter(|result| matches!(result.verdict, Verdict::Failed | Verdict::NoVerdict));
-        found.extend(unsettled.map(|result| match result.verdict {
-            Verdict::Failed => about(result, Reason::ClaimsFailed, "is false"),
-            _ => about(result, Reason::VerifyNoVerdict, "has no verdict"),
-        }));
+        let unsettled = verification.claims.iter().filter(|result| result.verdict != Verdict::Empty);
+        found.extend(unsettled.filter_map(against));
     }
     if !thread.leave.waived {
         found.extend(missing_proof(thread, verification));
     }
     found
+}
+
+/// What a claim's own verdict holds against the commit.
+pub fn against(result: &ClaimResult) -> Option<Objection> {
+    match result.verdict {
+        Verdict::Proven | Verdict::Holds => None,
+        Verdict::Failed => Some(about(result, Reason::ClaimsFailed, "is false")),
+        Verdict::NoVerdict => Some(about(result, Reason::VerifyNoVerdict, "has no verdict")),
+        Verdict::Empty => Some(about(result, Reason::ClaimsEmpty, "proves nothing")),
+    }
 }
 
 fn about(result: &ClaimResult, reason: Reason, what: &str) -> Objection {
@@ -62,8 +66,7 @@ fn missing_proof(thread: &Thread, verification: &Verification) -> Vec<Objection>
     // A frozen command cannot be corrected, so another claim may prove its criterion in its place.
     let is_excused = |result: &ClaimResult| result.claim.frozen && proves(result.claim.criterion);
     let empty = results.iter().filter(|result| result.verdict == Verdict::Empty && !is_excused(result));
-    let mut found: Vec<_> =
-        empty.map(|result| about(result, Reason::ClaimsEmpty, "proves nothing")).collect();
+    let mut found: Vec<_> = empty.filter_map(against).collect();
 
     if let (Some(goal), None) = (&thread.goal, &thread.part) {
         let is_bound = |number| {

@@ -56,7 +56,9 @@ pub fn next(thread: &Thread, standing: &Standing, now: Time) -> Need {
         return Need::Authenticate;
     }
     if let Some(running) = &thread.running {
-        return if must_stop(thread, &running.work) { Need::Stop } else { Need::Busy };
+        let is_outdated = || thread.forge.look_again || !may_offer(thread, standing, now);
+        let stops = must_stop(thread, &running.work) || (thread.is_on_offer() && is_outdated());
+        return if stops { Need::Stop } else { Need::Busy };
     }
     if thread.verify_request.is_some() && thread.landing.is_none() {
         return Need::Work(Work::Verify { asked: thread.verify_request });
@@ -78,12 +80,18 @@ pub fn may_land(thread: &Thread, standing: &Standing, now: Time) -> bool {
         && matches!(want(thread, standing, now), Want::Other(Need::Work(Work::Land { .. })))
 }
 
+/// Whether the thread is cleared to publish its head on its own branch right now.
+pub fn may_offer(thread: &Thread, standing: &Standing, now: Time) -> bool {
+    thread.pending.is_empty() && matches!(want(thread, standing, now), Want::Other(Need::Work(Work::Offer)))
+}
+
 fn must_stop(thread: &Thread, work: &Work) -> bool {
     match work {
         Work::Agent { .. } | Work::Run | Work::Verify { asked: None } => {
             !matches!(thread.drive, Drive::On(_))
         }
         Work::Prepare | Work::Verify { .. } => thread.drive == Drive::Dropped,
+        Work::Offer => thread.verify_request.is_some(),
         // A batch is shared, and leaves out by itself a thread that is no longer cleared.
         Work::Land { .. } | Work::Release | Work::Spawn | Work::Join => false,
     }
@@ -260,10 +268,10 @@ fn standing_objections(thread: &Thread, verification: &Verification) -> Vec<Obje
 fn ship(thread: &Thread, standing: &Standing, verification: &Verification, approve: bool) -> Want {
     let concerns = gate::open_concerns(thread, verification, standing);
     let is_approved = thread.leave.approved || thread.leave.authorized || !(approve || thread.owes_approval);
-    let may_go = |mode: &ShipMode| *mode != ShipMode::Push || thread.may_publish(&thread.route.unpushed);
+    let may_go = |mode: &ShipMode| !mode.publishes_unpushed() || thread.may_publish(&thread.route.unpushed);
     let mode = thread.ship_mode(standing);
     match mode.filter(may_go) {
-        Some(mode) if is_approved && concerns.is_empty() => work(Work::Land { mode }),
+        Some(mode) if is_approved && concerns.is_empty() => work(thread.shipping(mode, standing)),
         _ => ask(asks::ship(thread, verification, &concerns, mode)),
     }
 }

@@ -62,6 +62,21 @@ pub enum Reason {
     /// A product or roadmap page cannot be read, or disagrees with the code or with git.
     #[serde(rename = "docs.invalid")]
     DocsInvalid,
+    /// The required check was skipped or cancelled, or stayed missing or pending for too long.
+    #[serde(rename = "ci.no-verdict")]
+    CiNoVerdict,
+    /// The commit has no export of claims, or one that was changed or made for another commit.
+    #[serde(rename = "ci.export-invalid")]
+    CiExportInvalid,
+    /// The pull request was closed without a merge.
+    #[serde(rename = "pr.closed")]
+    PullClosed,
+    /// `gh` is missing or not logged in, or GitHub refused a call.
+    #[serde(rename = "forge.refused")]
+    ForgeRefused,
+    /// GitHub cannot be reached, or asked for a wait.
+    #[serde(rename = "forge.unreachable")]
+    ForgeUnreachable,
     /// Files in the owner's checkout are in the way.
     #[serde(rename = "tree.blocked")]
     TreeBlocked,
@@ -179,7 +194,8 @@ impl Reason {
             }
             ArtifactMissing | ClaimsFailed | ClaimsEmpty | VerifyRegression | VerifyTimeout
             | ReviewRejected | DiffUnfit | HookRejected | MergeConflict | CiFailed => Action::Fix,
-            LeaseBusy | LineStopped | RuntimeRateLimited => Action::Wait,
+            LeaseBusy | LineStopped | RuntimeRateLimited | ForgeUnreachable => Action::Wait,
+            CiNoVerdict | CiExportInvalid | PullClosed | ForgeRefused => Action::Ask,
             RuntimeQuotaExhausted | RuntimeAuthMissing => Action::Rotate,
             VerifyTestsRemoved
             | VerifyNoVerdict

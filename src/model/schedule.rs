@@ -103,6 +103,7 @@ fn ahead_of<'a>(thread: &Thread, work: &Work, all: &[&'a Thread]) -> Option<&'a 
         Work::Prepare if thread.spawner().is_some() && matches!(thread.drive, Drive::On(_)) => false,
         Work::Prepare | Work::Release | Work::Verify { asked: Some(_) } => return None,
         Work::Spawn | Work::Join => false,
+        Work::Offer => true,
         Work::Land { .. } if thread.landing.is_some() => return None,
         Work::Agent { phase, .. } => phase.access() != Access::Read,
         Work::Run | Work::Verify { .. } | Work::Land { .. } => true,
@@ -122,6 +123,8 @@ enum Slot<'a> {
     Agent,
     Heavy,
     Chore,
+    /// It mostly sleeps, so there is no limit.
+    Forge,
     /// The merge queue of one target branch.
     Queue(&'a str),
 }
@@ -131,6 +134,7 @@ fn slot<'a>(thread: &'a Thread, work: &Work) -> Slot<'a> {
         Work::Agent { .. } => Slot::Agent,
         Work::Verify { .. } | Work::Run => Slot::Heavy,
         Work::Prepare | Work::Release | Work::Spawn | Work::Join => Slot::Chore,
+        Work::Offer => Slot::Forge,
         Work::Land { .. } => Slot::Queue(&thread.target),
     }
 }
@@ -156,6 +160,7 @@ fn jobs(project: &ProjectView, mut ready: Vec<(&Thread, Work)>) -> Vec<Job> {
             Slot::Agent => project.limits.parallel,
             Slot::Heavy => project.limits.heavy,
             Slot::Chore => CHORES,
+            Slot::Forge => usize::MAX,
             Slot::Queue(_) => 1,
         };
         let squad = coding_squad(thread, work);

@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::{Commit, ThreadId};
+use super::{Commit, Thread, ThreadId};
+
+/// Names the roadmap item in the commit that lands a thread, so that every clone can tell.
+pub const ROADMAP_TRAILER: &str = "Ork-Roadmap: ";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "lowercase")]
@@ -12,10 +15,26 @@ use super::{Commit, ThreadId};
 pub enum ShipMode {
     /// Merge into the target branch and push it.
     Push,
+    /// Push the thread's branch, and open a pull request for a person to merge.
+    Pr,
     /// Push only the thread's branch.
     Branch,
     /// Merge into the local target branch and push nothing.
     Local,
+}
+
+impl ShipMode {
+    /// Whether the owner's unpushed commits on the target would be on their way to the remote's.
+    pub fn publishes_unpushed(self) -> bool {
+        matches!(self, Self::Push | Self::Pr)
+    }
+}
+
+impl Thread {
+    /// Whether what was verified of one still says all about the other.
+    pub fn delivers_the_same_as(&self, other: &Self) -> bool {
+        (&self.head, &self.target, &self.claims) == (&other.head, &other.target, &other.claims)
+    }
 }
 
 /// What shipping a thread would do, as git and the manifest stood when ork last looked.
@@ -27,6 +46,8 @@ pub struct Route {
     pub remote: Option<String>,
     /// The owner's own commits that a push would publish with the thread.
     pub unpushed: Vec<CommitLine>,
+    /// The manifest's `ci.require`.
+    pub check: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -94,6 +94,7 @@ pub fn tell(thread: &Thread, event: &Event) -> Vec<(Tone, String)> {
                 .chain(note.iter().map(|note| (Plain, note.clone())))
                 .collect();
         }
+        Event::Forge(event) => return event.told().into_iter().collect(),
         Event::Reverted(commit) => (Bad, format!("reverted by {}", commit.short())),
         _ => return Vec::new(),
     };
@@ -112,6 +113,9 @@ fn part_begins(thread: &Thread, to: &StepPath) -> Option<String> {
 pub fn landed(landing: &Landing, route: &Route) -> String {
     let Landing { branch, commit, .. } = landing;
     match &landing.remote {
+        Some(remote) if landing.mode == ShipMode::Pr => {
+            format!("was merged into {remote}/{branch} as {}", commit.short())
+        }
         Some(remote) => format!("shipped to {remote}/{branch} as {}; the remote confirms it", commit.short()),
         // The landing's own note says that there is no remote.
         None if route.remote.is_none() => format!("landed on local {branch} as {}", commit.short()),

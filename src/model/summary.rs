@@ -56,6 +56,9 @@ pub struct Summary {
     pub questions: Vec<Question>,
     /// Its standing decisions, which the owner can overturn.
     pub decisions: Vec<String>,
+    pub pull_request: Option<PullRequest>,
+    /// What it waits for on the forge.
+    pub awaits: Option<String>,
     pub landed: Option<Landed>,
     /// Present once it is delivered.
     pub index: Option<f64>,
@@ -121,6 +124,7 @@ impl Thread {
             (_, Some(question)) if question.ask.topic == Topic::Escalation => State::Blocked,
             (_, Some(_)) => State::Waiting,
             (Drive::New, _) => State::New,
+            _ if self.forge.awaited.is_some() => State::Held,
             _ if self.running.is_some() => State::Running,
             _ if self.hold.is_some() => State::Held,
             _ => State::Queued,
@@ -202,6 +206,8 @@ impl Thread {
                 .collect(),
             questions: self.unanswered().cloned().collect(),
             decisions: standing.map(|made| made.decision.what.clone()).collect(),
+            pull_request: self.forge.pull().cloned(),
+            awaits: self.forge.awaited.clone(),
             landed: self.landed.clone(),
             index: self.is_delivered().then(|| self.record.index()),
             parent: self.spawner().cloned(),

@@ -111,6 +111,7 @@ pub struct Thread {
     pub standing: Standing,
 
     pub route: Route,
+    pub forge: Forge,
     pub landing: Option<Landing>,
     pub landed: Option<Landed>,
     pub record: Record,
@@ -270,6 +271,7 @@ impl Thread {
     pub fn ship_mode(&self, standing: &Standing) -> Option<ShipMode> {
         match self.route.remote {
             None => Some(ShipMode::Local),
+            Some(_) if self.forge.wants_pull => Some(ShipMode::Pr),
             Some(_) => self.route.mode.or(standing.ship).or(self.leave.authorized.then_some(ShipMode::Push)),
         }
     }

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod agents;
+mod github;
 mod lfs;
 mod markdownlint;
 #[path = "../suite/support/mod.rs"]

@@ -214,7 +214,11 @@ impl Pool {
                     for Job { work, threads } in &agenda.start {
                         threads.iter().try_for_each(|id| tx.append(id, Event::Began(work.clone())))?;
                     }
-                    return Ok((agenda, tx.live_threads()?));
+                    let threads = tx.live_threads()?;
+                    // A watch may last for days, and the next pool takes it up.
+                    let watched = threads.iter().filter(|thread| draining && thread.is_on_offer());
+                    agenda.stop.extend(watched.map(|thread| thread.id.clone()));
+                    return Ok((agenda, threads));
                 }
                 agenda.record.into_iter().try_for_each(|(id, event)| tx.append(&id, event))?;
                 agenda.authenticate.iter().try_for_each(|id| self.authenticate(tx, id))?;

@@ -47,6 +47,7 @@ pub(super) fn run(
             let verification = verify::thread(ctx, thread, asked.is_some())?;
             Ok(vec![Event::Routed(ship::route(ctx, thread)?), Event::Verified(Box::new(verification))])
         }
+        Work::Offer => ship::offer(ctx, ledger, thread),
         Work::Land { .. } => {
             let batch: Vec<_> = threads.iter().map(|thread| Thread::clone(thread)).collect();
             ship::land(ctx, ledger, &batch).map(|()| Vec::new())

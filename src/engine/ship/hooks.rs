@@ -72,7 +72,14 @@ pub(super) fn in_workspace<T>(
     })
 }
 
-fn run(ctx: &Context, manifest: &Manifest, site: &Site, command: &str, scratch: &Path) -> Result<HookExit> {
+/// Runs a hook's command, confined to `site` and to `scratch`.
+pub fn run(
+    ctx: &Context,
+    manifest: &Manifest,
+    site: &Site,
+    command: &str,
+    scratch: &Path,
+) -> Result<HookExit> {
     let mut sandbox = site.sandbox().cloned();
     if let Some(sandbox) = &mut sandbox {
         sandbox.writable.push(scratch.to_owned());

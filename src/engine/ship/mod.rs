@@ -7,15 +7,22 @@ mod broken;
 mod hooks;
 mod judge;
 mod message;
+mod offer;
 mod publish;
 mod queue;
 mod reverts;
 mod route;
+mod seal;
 mod stack;
+mod watch;
 mod work;
 
+pub use hooks::run as run_hook;
+pub use message::of_work;
+pub use offer::{github, offer};
 pub use reverts::reverted;
 pub use route::route;
+pub use seal::{seal, sealed};
 pub use work::commit_work;
 
 use crate::{
@@ -39,8 +46,8 @@ pub fn land(ctx: &Context, ledger: &Ledger, batch: &[Thread]) -> Result<()> {
         Some(ShipMode::Branch) => threads.iter().try_for_each(|thread| {
             shipment.push_branch(thread).or_else(|fault| shipment.fail(&[thread], &fault))
         }),
-        Some(mode) => shipment.run_queue(threads, mode),
-        None => Ok(()),
+        Some(mode @ (ShipMode::Push | ShipMode::Local)) => shipment.run_queue(threads, mode),
+        Some(ShipMode::Pr) | None => Ok(()),
     }
 }
 

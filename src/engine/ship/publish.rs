@@ -39,6 +39,12 @@ fn upstream(landing: &Landing) -> Option<Upstream> {
     landing.remote.clone().map(|remote| Upstream { remote, branch: landing.branch.clone() })
 }
 
+pub(super) fn unproven(upstream: &Upstream, commit: &Commit) -> Fault {
+    let message = format!("the push succeeded, but {upstream} does not have {}", commit.short());
+    Fault::new(Reason::PushUnproven, message)
+        .next(format!("see what the remote has: git ls-remote {} {}", upstream.remote, upstream.branch))
+}
+
 impl Shipment<'_> {
     pub(super) fn deliver(&self, delivery: &Delivery) -> Result<Outcome> {
         if !self.intend(delivery)? {
@@ -61,7 +67,7 @@ impl Shipment<'_> {
         let parcels = threads.iter().filter_map(|thread| Some((*thread, thread.landing.clone()?))).collect();
         let delivery = Delivery { parcels, seen: now, cleared: None };
         let outcome = if self.has_arrived(delivery.seen.as_ref(), &landing.tip)? {
-            self.finish(&delivery)
+            self.finish(&delivery, Vec::new())
         } else if !self.may_go_on(&delivery)? {
             self.abandon(&delivery)
         } else if let Some(upstream) = &upstream {
@@ -81,9 +87,7 @@ impl Shipment<'_> {
             let standing = tx.standing()?;
             for (verified, _) in &delivery.parcels {
                 let now = tx.thread(&verified.id)?;
-                let is_same = (&now.head, &now.target, &now.claims)
-                    == (&verified.head, &verified.target, &verified.claims);
-                if !is_same || !may_land(&now, &standing, tx.now()) {
+                if !now.delivers_the_same_as(verified) || !may_land(&now, &standing, tx.now()) {
                     return Ok(false);
                 }
             }
@@ -112,24 +116,18 @@ impl Shipment<'_> {
         let now = self.repo.remote_tip(upstream).map_err(|fault| pushed.clone().err().unwrap_or(fault))?;
         if self.has_arrived(now.as_ref(), tip)? {
             fail::fail_point!("ship::proven");
-            return self.finish(delivery);
+            return self.finish(delivery, Vec::new());
         }
         match pushed {
             _ if now != delivery.seen => self.abandon(delivery),
             Err(fault) if fault.reason == Reason::PushRefused => self.abandon(delivery).and(Err(fault)),
             // It may yet arrive, so the intent stays, and another try pushes the same commit.
             Err(fault) => Err(fault),
-            Ok(()) => {
-                let message = format!("the push succeeded, but {upstream} does not have {}", tip.short());
-                Err(Fault::new(Reason::PushUnproven, message).next(format!(
-                    "see what the remote has: git ls-remote {} {}",
-                    upstream.remote, upstream.branch
-                )))
-            }
+            Ok(()) => Err(unproven(upstream, tip)),
         }
     }
 
-    fn has_arrived(&self, now: Option<&Commit>, tip: &Commit) -> Result<bool> {
+    pub(super) fn has_arrived(&self, now: Option<&Commit>, tip: &Commit) -> Result<bool> {
         match now {
             Some(now) => Ok(self.repo.has_commit(tip)? && self.repo.contains(now, tip)?),
             None => Ok(false),
@@ -150,17 +148,15 @@ impl Shipment<'_> {
     }
 
     /// The landing has happened, so a local branch that cannot follow is only noted.
-    fn finish(&self, delivery: &Delivery) -> Result<Outcome> {
+    pub(super) fn finish(&self, delivery: &Delivery, mut notes: Vec<String>) -> Result<Outcome> {
         let landing = delivery.landing();
-        let followed = match landing.mode {
-            ShipMode::Push => self.fast_forward(delivery),
-            ShipMode::Branch | ShipMode::Local => Ok(()),
-        };
-        let note = followed.err().map(|fault| {
+        let is_on_target = landing.mode != ShipMode::Branch && landing.branch == self.target;
+        let followed = if is_on_target { self.fast_forward(delivery) } else { Ok(()) };
+        notes.extend(followed.err().map(|fault| {
             let (branch, remote) = (&landing.branch, landing.remote.as_deref().unwrap_or_default());
             format!("your {branch} was left where it is, since {fault}; update it with: git pull {remote} {branch}")
-        });
-        self.record_landed(delivery, note)
+        }));
+        self.record_landed(delivery, (!notes.is_empty()).then(|| notes.join("; ")))
     }
 
     fn fast_forward(&self, delivery: &Delivery) -> Result<()> {

@@ -9,7 +9,7 @@ use super::{
     stack::{Base, Layer, Maker},
 };
 use crate::{
-    git::{self, Cleared, Upstream},
+    git::{self, Cleared},
     model::{Event, Fault, Landing, Reason, Result, ShipMode, Thread},
 };
 
@@ -76,9 +76,12 @@ impl Shipment<'_> {
         let mut cleared = Vec::new();
         for thread in threads {
             let route = route(self.ctx, thread)?;
-            let may_go =
-                thread.ship_mode(&standing) != Some(ShipMode::Push) || thread.may_publish(&route.unpushed);
-            if may_go && (route.mode, &route.remote) == (thread.route.mode, &thread.route.remote) {
+            let may_go = !thread.ship_mode(&standing).is_some_and(ShipMode::publishes_unpushed)
+                || thread.may_publish(&route.unpushed);
+            let known = &thread.route;
+            if may_go
+                && (route.mode, &route.remote, &route.check) == (known.mode, &known.remote, &known.check)
+            {
                 cleared.push(*thread);
             } else {
                 self.record(&[thread], &Event::Routed(route))?;
@@ -102,43 +105,9 @@ impl Shipment<'_> {
         });
         Ok(judgement.culprit.map_or(Ok(cleared), |fault| Err((layers[judgement.passed].thread, fault))))
     }
-
-    /// `ship: branch`. Nothing is merged, so the checks for shipping run on the thread's own commit.
-    pub(super) fn push_branch(&self, thread: &Thread) -> Result<()> {
-        let Some(remote) = self.on_route(&[thread])?.first().and_then(|thread| thread.route.remote.clone())
-        else {
-            return Ok(());
-        };
-        let branch = &thread.charter.branch;
-        let upstream = Upstream { remote: remote.clone(), branch: branch.clone() };
-        let (head, fork) = (&thread.head, self.repo.fork_point(&thread.head, self.target)?);
-        let base = Base {
-            remote: self.repo.remote_tip(&upstream)?,
-            upstream: Some(upstream),
-            local: head.clone(),
-            tip: fork.clone(),
-        };
-        if let Some(theirs) = &base.remote
-            && !self.repo.contains(head, theirs)?
-            && !self.repo.contains(theirs, head)?
-        {
-            return Err(Fault::new(
-                Reason::PushRefused,
-                format!("{remote}/{branch} has commits that the thread lacks"),
-            )
-            .next(format!("take them in, from its workspace: git pull {remote} {branch}")));
-        }
-        let manifest = self.ctx.manifest(thread)?;
-        let hooks = ShipHooks::new(self.ctx, &self.repo.settings()?, &manifest);
-        let layers = [Layer { thread, below: fork, top: head.clone(), commit: head.clone() }];
-        match self.judge(&base, &layers, &hooks).culprit {
-            Some(obstacle) => self.turn_away(thread, &base.tip, obstacle),
-            None => self.deliver(&delivery(ShipMode::Branch, branch, &base, &layers)).map(drop),
-        }
-    }
 }
 
-fn delivery<'t>(mode: ShipMode, branch: &str, base: &Base, layers: &[Layer<'t>]) -> Delivery<'t> {
+pub(super) fn delivery<'t>(mode: ShipMode, branch: &str, base: &Base, layers: &[Layer<'t>]) -> Delivery<'t> {
     let tip = layers.last().map_or(&base.tip, |layer| &layer.top);
     let landing = |layer: &Layer| Landing {
         mode,

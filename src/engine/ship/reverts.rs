@@ -1,9 +1,9 @@
 //! Finds the landed threads that the target branch later undid.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use crate::{
-    git::{LogEntry, Repo},
+    git::{Repo, Reverts},
     model::{Commit, Result, Thread, ThreadId},
 };
 
@@ -23,27 +23,15 @@ pub fn reverted(repo: &Repo, threads: &[&Thread]) -> Result<Vec<(ThreadId, Commi
         }
         landed.retain(|(_, commit, _)| repo.has_commit(commit).unwrap_or(false));
         let Some(oldest) = landed.iter().min_by_key(|(at, ..)| *at) else { continue };
-        let mut undone_by = HashMap::new();
+        let mut log = Vec::new();
         for tip in repo.target_tips(target)? {
-            let log = repo.log(&tip, std::slice::from_ref(oldest.1))?;
-            undone_by.extend(
-                log.iter().flat_map(|entry| undoes(entry).map(|undone| (undone, entry.commit.clone()))),
-            );
+            log.extend(repo.log(&tip, std::slice::from_ref(oldest.1))?);
         }
+        let reverts = Reverts::among(&log);
         for (_, commit, thread) in landed {
-            let revert =
-                [commit, &thread.head].into_iter().find_map(|commit| standing_revert(&undone_by, commit));
+            let revert = [commit, &thread.head].into_iter().find_map(|commit| reverts.standing(commit));
             found.extend(revert.map(|revert| (thread.id.clone(), revert.clone())));
         }
     }
     Ok(found)
-}
-
-fn undoes(entry: &LogEntry) -> impl Iterator<Item = Commit> {
-    let id = |rest: &str| Commit::new(rest.chars().take_while(char::is_ascii_hexdigit).collect::<String>());
-    entry.message.split("This reverts commit ").skip(1).map(id)
-}
-
-fn standing_revert<'a>(undone_by: &'a HashMap<Commit, Commit>, commit: &Commit) -> Option<&'a Commit> {
-    undone_by.get(commit).filter(|revert| standing_revert(undone_by, revert).is_none())
 }

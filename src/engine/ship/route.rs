@@ -11,15 +11,21 @@ const MOST_LISTED: usize = 200;
 
 /// The remote is taken as it was last seen. The queue looks again before it pushes.
 pub fn route(ctx: &Context, thread: &Thread) -> Result<Route> {
-    let (repo, mode) = (ctx.repo(), ctx.manifest(thread)?.ship);
+    let (repo, manifest) = (ctx.repo(), ctx.manifest(thread)?);
+    let (mode, check) = (manifest.ship, manifest.ci.require);
     let Some(upstream) = repo.upstream(&thread.target)? else {
-        return Ok(Route { mode, ..Route::default() });
+        return Ok(Route { mode, check, ..Route::default() });
     };
-    let unpushed = match mode {
+    let unpushed = match if thread.forge.wants_pull { Some(ShipMode::Pr) } else { mode } {
         None | Some(ShipMode::Push) => unpushed(repo, thread, &upstream)?,
+        Some(ShipMode::Pr) => {
+            let mut lines = unpushed(repo, thread, &upstream)?;
+            lines.retain(|line| repo.contains(&thread.head, &line.commit).unwrap_or(true));
+            lines
+        }
         Some(ShipMode::Branch | ShipMode::Local) => Vec::new(),
     };
-    Ok(Route { mode, remote: Some(upstream.remote), unpushed })
+    Ok(Route { mode, remote: Some(upstream.remote), unpushed, check })
 }
 
 /// The owner's commits on the local target, and those that the thread started from, that the remote lacks.

@@ -81,7 +81,7 @@ impl Shipment<'_> {
         for thread in threads {
             let below = layers.last().map_or(&base.tip, |layer| &layer.top);
             let layer = self.layer(thread, below, maker).and_then(|layer| match layer {
-                None => self.bounce_if_in_conflict(thread, base).map(|()| None),
+                None => self.ledger.append(&thread.id, self.conflict(thread, &base.tip)?).map(|()| None),
                 some => Ok(some),
             });
             match layer {
@@ -123,14 +123,12 @@ impl Shipment<'_> {
         Ok(Some(merge.map_or_else(|| thread.head.clone(), |entry| entry.commit)))
     }
 
-    fn bounce_if_in_conflict(&self, thread: &Thread, base: &Base) -> Result<()> {
-        let Merged::Conflict(paths) = self.repo.merge(&base.tip, &thread.head)? else { return Ok(()) };
+    /// The bounce of a thread that conflicts with this tip of its target.
+    pub(super) fn conflict(&self, thread: &Thread, tip: &Commit) -> Result<Option<Event>> {
+        let Merged::Conflict(paths) = self.repo.merge(tip, &thread.head)? else { return Ok(None) };
         let what = format!("it conflicts with {} in {}", self.target, listed(&paths));
         let objection = Objection { output: paths.join("\n"), ..Objection::new(Reason::MergeConflict, what) };
-        self.record(
-            &[thread],
-            &Event::Bounced(Fix { objections: vec![objection], merge: Some(base.tip.clone()) }),
-        )
+        Ok(Some(Event::Bounced(Fix { objections: vec![objection], merge: Some(tip.clone()) })))
     }
 }
 

@@ -16,14 +16,18 @@ pub fn commit_work(
     workspace: &Workspace,
     summary: &str,
 ) -> Result<Option<Commit>> {
-    let (tree, branch) = (workspace.tree(), &thread.charter.branch);
-    if tree.branch().as_ref() != Some(branch) {
-        let name = thread.name();
-        return Err(Fault::new(Reason::TreeBlocked, format!("the workspace of {name} is not on its branch"))
-            .next(format!("git -C \"$(ork thread path {name})\" switch {branch}")));
-    }
+    require_on_branch(thread, workspace)?;
     let message = message::of_work(manifest, thread, summary);
     in_workspace(ctx, manifest, thread, workspace, |runner| {
-        tree.commit_all(&message, workspace.skip(), runner)
+        workspace.tree().commit_all(&message, workspace.skip(), runner)
     })
+}
+
+pub(super) fn require_on_branch(thread: &Thread, workspace: &Workspace) -> Result<()> {
+    let (name, branch) = (thread.name(), &thread.charter.branch);
+    if workspace.tree().branch().as_ref() == Some(branch) {
+        return Ok(());
+    }
+    Err(Fault::new(Reason::TreeBlocked, format!("the workspace of {name} is not on its branch"))
+        .next(format!("git -C \"$(ork thread path {name})\" switch {branch}")))
 }

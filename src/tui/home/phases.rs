@@ -20,6 +20,7 @@ fn doing(work: &Work) -> String {
         Work::Agent { phase, .. } => format!("the agent is on {phase}"),
         Work::Verify { .. } => "verifying on a clean checkout".into(),
         Work::Land { .. } => "verifying the merge, then landing".into(),
+        Work::Offer => "pushing its branch, and asking GitHub".into(),
         Work::Release => "releasing the workspace".into(),
         Work::Run => "running the workflow's command".into(),
         Work::Spawn => "opening its tasks".into(),
@@ -99,6 +100,7 @@ fn standing(ui: &Ui, canvas: &Canvas, thread: &Thread, summary: &Summary) -> Spa
         (State::Held, Some(Hold::Behind { thread }), _) => {
             (Role::Muted, format!("held until {thread} lands"))
         }
+        _ if let Some(what) = &summary.awaits => (Role::Muted, format!("waits for {what}")),
         (.., Some(landed)) => {
             let note = landed.note.as_ref().map(|note| format!("; {note}")).unwrap_or_default();
             (Role::Good, story::landed(&landed.landing, &thread.route) + &note)

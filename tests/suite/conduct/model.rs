@@ -162,10 +162,11 @@ impl Simulation {
             Work::Agent { phase, .. } => self.report(thread, *phase),
             Work::Verify { .. } => {
                 let route =
-                    Route { mode: Some(ShipMode::Push), remote: Some("origin".into()), unpushed: Vec::new() };
+                    Route { mode: Some(ShipMode::Push), remote: Some("origin".into()), ..Route::default() };
                 vec![Event::Routed(route), Event::Verified(Box::new(self.verify(thread)))]
             }
             Work::Run | Work::Spawn | Work::Join => unreachable!("no mode has these steps"),
+            Work::Offer => unreachable!("no route here asks for CI or a pull request"),
             Work::Land { mode } => self.land(thread, *mode),
         };
         events.into_iter().for_each(|event| self.append(&thread.id, event));

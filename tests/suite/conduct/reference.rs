@@ -60,7 +60,7 @@ fn imports_point_down_only() {
         &["engine", "roadmap"],
         &["checkout"],
         &["runtime"],
-        &["git", "store", "tools", "config"],
+        &["git", "github", "store", "tools", "config"],
         &["process"],
         &["model"],
     ];

@@ -1,8 +1,10 @@
 //! Shipping, through the binary, to a real remote.
 
+mod ci;
 mod crashes;
 mod hooks;
 mod layouts;
+mod machines;
 mod owner;
 mod queue;
 mod remotes;

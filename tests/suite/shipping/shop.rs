@@ -89,23 +89,31 @@ impl Shop {
 
     /// A thread whose change is made and committed by hand. The script has its name in `$NAME`.
     pub fn thread(&self, name: &str, change: &str) -> Made {
-        let opened = self.ork(&["thread", "new", name, "--mode", "fast"]);
+        self.thread_in(&self.root(), name, change)
+    }
+
+    /// The same, in any clone.
+    pub fn thread_in(&self, clone: &Path, name: &str, change: &str) -> Made {
+        let opened = self.ork_in(clone, &["thread", "new", name, "--mode", "fast"]);
         let field = |key: &str| opened.succeeded()["thread"][key].as_str().unwrap().to_owned();
         let made = Made { id: field("id"), path: field("worktree").into() };
         self.sh_in(&made.path, &format!("NAME={name}\n{change}\necho done > {name}.done; save work"));
         let command = format!("grep -qx done {name}.done");
-        self.ork(&[
-            "claims",
-            "add",
-            &made.id,
-            &format!("{name}.done"),
-            "--claim",
-            "it is done",
-            "--verify",
-            &command,
-        ])
+        self.ork_in(
+            clone,
+            &[
+                "claims",
+                "add",
+                &made.id,
+                &format!("{name}.done"),
+                "--claim",
+                "it is done",
+                "--verify",
+                &command,
+            ],
+        )
         .succeeded();
-        self.ork(&["verify", &made.id]).succeeded();
+        self.ork_in(clone, &["verify", &made.id]).succeeded();
         made
     }
 
