@@ -3,6 +3,7 @@
 //! The layers are listed from the top, and imports point down only. `docs/architecture.md` has the map.
 
 pub mod cli;
+pub mod mcp;
 pub mod telegram;
 pub mod tui;
 

@@ -146,6 +146,10 @@ impl App {
         let key = match via {
             Channel::Terminal => self.key()?,
             Channel::Telegram => Key::load(&self.dirs().config)?,
+            Channel::Host => {
+                answers.iter().try_for_each(|answer| self.allow_dialog(&answer.to.question))?;
+                Key::load(&self.dirs().config)?
+            }
         };
         let ruling =
             |answer: &Answer| Ruling::answer(&answer.to.question, answer.option, answer.text.clone());

@@ -11,6 +11,7 @@ pub mod demo;
 pub mod doctor;
 mod family;
 mod follow;
+pub mod hosts;
 mod integration;
 mod issue;
 mod library;

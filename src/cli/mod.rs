@@ -9,6 +9,7 @@ mod decisions;
 mod demo;
 mod docs;
 mod follow;
+mod hosts;
 mod network;
 mod out;
 mod project;
@@ -120,6 +121,8 @@ enum Command {
     /// Work on one project from several machines
     #[command(subcommand)]
     Network(network::Command),
+    #[command(flatten)]
+    Hosts(hosts::Command),
     /// Choose the runtime, model, effort and fallback of each block of each mode
     #[command(after_help = "Example: ork setup --mode classic --block plan --model opus --effort max")]
     Setup(Box<setup::Setup>),
@@ -173,6 +176,7 @@ pub fn command() -> clap::Command {
 }
 
 pub fn main() -> ExitCode {
+    hosts::complete();
     let env = Env::current();
     arm_crash_points(&env);
     // Defining every command takes time and memory that the terminal interface has no use for.
@@ -196,9 +200,12 @@ fn dispatch(command: Option<Command>, env: Env, out: Out) -> Result<Done> {
     let cwd = std::env::current_dir()
         .doing("read the current folder")
         .map_err(|fault| fault.next("cd to a folder that exists"))?;
-    let shell = &Shell { cwd, env, exe: std::env::current_exe().doing("find the ork binary")?, out };
+    execute(command, &Shell { cwd, env, exe: std::env::current_exe().doing("find the ork binary")?, out })
+}
+
+fn execute(command: Option<Command>, shell: &Shell) -> Result<Done> {
     match command {
-        None if out.is_interactive() && std::io::stdout().is_terminal() => screen::open(shell.app()?),
+        None if shell.out.is_interactive() && std::io::stdout().is_terminal() => screen::open(shell.app()?),
         None => {
             let help = self::command().render_help().to_string();
             Ok(Done::new(serde_json::json!({"help": help}), help))
@@ -225,6 +232,7 @@ fn dispatch(command: Option<Command>, env: Env, out: Out) -> Result<Done> {
         Some(Command::Docs(args)) => args.run(shell),
         Some(Command::Roadmap(args)) => args.run(shell),
         Some(Command::Network(args)) => args.run(shell),
+        Some(Command::Hosts(args)) => args.run(shell),
         Some(Command::Setup(args)) => args.run(shell),
         Some(Command::Accounts(args)) => args.run(shell),
         Some(Command::Worker(args)) => args.run(shell),

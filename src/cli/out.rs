@@ -9,10 +9,10 @@ use std::{
 };
 
 use anstyle::{AnsiColor, Style};
-use serde_json::{Value, json};
+use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
-use crate::model::{Fault, Reason, story::Tone, text};
+use crate::model::{Fault, Reason, envelope, story::Tone, text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ink {
@@ -65,9 +65,14 @@ fn rendered(marked: &str) -> String {
     out
 }
 
+/// The text without its colours.
+pub fn unmarked(marked: &str) -> String {
+    marked.replace(|c| c == END_MARK || MARKS.contains(&c), "")
+}
+
 /// Rows with their columns lined up.
 pub fn table(rows: &[Vec<String>]) -> String {
-    let width = |cell: &String| cell.replace(|c| c == END_MARK || MARKS.contains(&c), "").width();
+    let width = |cell: &String| unmarked(cell).width();
     let columns = rows.iter().map(Vec::len).max().unwrap_or_default();
     let widths: Vec<_> = (0..columns)
         .map(|column| rows.iter().filter_map(|row| row.get(column)).map(width).max().unwrap_or_default())
@@ -163,23 +168,13 @@ impl Out {
     }
 
     pub fn finish(self, outcome: Result<Done, Fault>) -> ExitCode {
-        let Done { mut json, text, hint, stop, exit } =
+        let Done { json, text, hint, stop, exit } =
             outcome.unwrap_or_else(|fault| Done::default().stopped(Some(fault)));
         if self.json {
-            if let Some(fault) = &stop {
-                for (field, value) in [
-                    ("reason", json!(fault.reason)),
-                    ("message", json!(fault.message)),
-                    ("next", json!(fault.next.as_deref().unwrap_or("ork doctor"))),
-                ] {
-                    json[field] = value;
-                }
-                fault.detail.iter().for_each(|detail| json["detail"] = json!(detail));
-            }
-            if !json.is_null() {
-                json["ok"] = json!(stop.is_none());
-                self.value(&json);
-            }
+            Some(envelope(json, stop.as_ref()))
+                .filter(|json| !json.is_null())
+                .iter()
+                .for_each(|json| self.value(json));
         } else {
             if !text.is_empty() {
                 self.result(text.trim_end());

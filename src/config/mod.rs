@@ -3,6 +3,7 @@
 mod ci;
 mod dirs;
 pub mod edit;
+pub mod entry;
 pub mod init;
 mod manifest;
 mod settings;

@@ -3,6 +3,7 @@
 use std::{fmt::Display, io};
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::{Reason, Time};
 
@@ -60,6 +61,20 @@ impl Fault {
         self.until = until;
         self
     }
+}
+
+/// A command's fields as scripts get them: with `ok`, and with why it stopped if it did. Null stays null.
+pub fn envelope(mut fields: Value, stop: Option<&Fault>) -> Value {
+    if let Some(fault) = stop {
+        fields["reason"] = json!(fault.reason);
+        fields["message"] = json!(fault.message);
+        fields["next"] = json!(fault.next.as_deref().unwrap_or("ork doctor"));
+        fault.detail.iter().for_each(|detail| fields["detail"] = json!(detail));
+    }
+    if !fields.is_null() {
+        fields["ok"] = json!(stop.is_none());
+    }
+    fields
 }
 
 /// Turns an IO error into a fault that says what was being done: `.doing("write the log")`.

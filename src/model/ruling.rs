@@ -74,6 +74,8 @@ impl Score {
 pub enum Channel {
     Terminal,
     Telegram,
+    /// A dialog that a chat host showed, and its model did not see.
+    Host,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

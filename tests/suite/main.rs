@@ -5,6 +5,7 @@ mod attention;
 mod conduct;
 mod config;
 mod git;
+mod hosts;
 mod process;
 mod roadmap;
 mod runtime;

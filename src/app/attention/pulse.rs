@@ -11,7 +11,11 @@ use chrono_tz::Tz;
 use serde::Serialize;
 
 use crate::{
-    app::{App, Listed, Scope},
+    app::{
+        App, Listed, Scope,
+        hosts::{from_anywhere, step_for},
+        roadmap::Network,
+    },
     model::{story::Tone, *},
 };
 
@@ -39,6 +43,8 @@ pub struct Pulse {
     pub shipped: Vec<Item>,
     /// Those that stand, of unfinished and recent threads.
     pub decisions: Vec<Item>,
+    /// The other machines, for each project that has joined its network.
+    pub network: Vec<Network>,
     /// The command that most deserves to be run, if any does.
     pub next: Option<String>,
     #[serde(skip)]
@@ -77,8 +83,9 @@ impl Pulse {
     fn take(projects: &[App], is_from_anywhere: bool, timezone: Tz, now: Time) -> Result<Self> {
         let (mut questions, mut blocked, mut shipped, mut decisions) = (vec![], vec![], vec![], vec![]);
         let mut threads = BTreeMap::new();
-        let mut steps = Vec::new();
+        let (mut steps, mut network) = (Vec::new(), Vec::new());
         for app in projects {
+            network.extend(app.machines()?);
             let summaries = app.threads(Scope::Recent { since: now - RECENT, limit: RECENT_LIMIT })?;
             let is_stalled = app.is_stalled(&summaries);
             for thread in summaries {
@@ -117,10 +124,10 @@ impl Pulse {
         };
         let blocking = count(&Question::is_blocking);
         let answer = format!("ork questions{}", if is_from_anywhere { " --all" } else { "" });
-        let step = steps.into_iter().min_by_key(|(state, ..)| *state).map(|(_, step, root)| {
-            let folder = shlex::try_quote(&root.to_string_lossy()).unwrap_or_default().into_owned();
-            if is_from_anywhere { format!("cd {folder} && {step}") } else { step }
-        });
+        let step = steps
+            .into_iter()
+            .min_by_key(|(state, ..)| *state)
+            .map(|(_, step, root)| if is_from_anywhere { from_anywhere(root, &step) } else { step });
         Ok(Self {
             at: now,
             timezone,
@@ -134,6 +141,7 @@ impl Pulse {
             blocked,
             shipped,
             decisions,
+            network,
             is_of_many: projects.len() > 1,
         })
     }
@@ -143,7 +151,9 @@ impl Pulse {
         let digest = |pulse: &Self| {
             let items = pulse.blocked.iter().chain(&pulse.shipped).chain(&pulse.decisions);
             let facts: BTreeSet<_> = items.map(|item| (&item.thread, &item.text)).collect();
-            Digest::of(&(pulse.urgent, facts, &pulse.questions, &pulse.threads, &pulse.next))
+            let others: Vec<_> =
+                pulse.network.iter().map(|seen| (&seen.machines, &seen.contact.error)).collect();
+            Digest::of(&(pulse.urgent, facts, others, &pulse.questions, &pulse.threads, &pulse.next))
         };
         digest(self) != digest(earlier)
     }
@@ -151,7 +161,9 @@ impl Pulse {
     /// When time alone next changes it.
     pub fn expiry(&self) -> Option<Time> {
         let deadlines = self.questions.iter().map(|listed| listed.question.deadline(self.at));
-        deadlines.chain(self.shipped.iter().map(|item| item.at + RECENT)).min()
+        // Taking the pulse is what has the other machines fetched anew.
+        let refresh = (!self.network.is_empty()).then(|| self.at + TimeDelta::minutes(1));
+        deadlines.chain(self.shipped.iter().map(|item| item.at + RECENT)).chain(refresh).min()
     }
 
     /// A thread's name, with its project's where there are several.
@@ -182,9 +194,8 @@ impl Pulse {
         }
     }
 
-    /// At most eight lines, however much is going on.
+    /// At most nine lines, however much is going on.
     pub fn lines(&self) -> Vec<Line> {
-        let line = |tone, label: &str, text| Line { tone, label: label.to_owned(), text };
         let name = |item: &Item| self.name(&item.project, &item.name);
         let mut lines = Vec::new();
         for Listed { project, question } in self.questions.iter().take(NAMED) {
@@ -202,7 +213,6 @@ impl Pulse {
             lines.push(line(Tone::Plain, "", format!("and {} more", self.pending - NAMED)));
         }
         let states = self.threads.iter().map(|(state, count)| format!("{count} {state}"));
-        let decision = |item: &Item| format!("{}: {}", name(item), text::line(&item.text, 60));
         lines.extend([
             line(
                 Tone::Bad,
@@ -210,16 +220,30 @@ impl Pulse {
                 few(&self.blocked, 2, |item| format!("{} ({})", name(item), item.text)),
             ),
             line(Tone::Step, "threads", states.collect::<Vec<_>>().join(", ")),
-            line(
-                Tone::Good,
-                "shipped",
-                few(&self.shipped, NAMED, |item| format!("{} {}", name(item), self.clock(item.at))),
-            ),
-            line(Tone::Plain, "decided", few(&self.decisions, 2, decision)),
         ]);
+        lines.retain(|line| !line.text.is_empty());
+        lines.extend(self.news());
+        lines
+    }
+
+    /// The last of those lines: what needs nobody on this machine.
+    pub fn news(&self) -> Vec<Line> {
+        let name = |item: &Item| self.name(&item.project, &item.name);
+        let landing = |item: &Item| format!("{} {}", name(item), self.clock(item.at));
+        let decision = |item: &Item| format!("{}: {}", name(item), text::line(&item.text, 60));
+        let others = self.network.iter().map(|seen| seen.digest(self.at)).filter(|text| !text.is_empty());
+        let mut lines = vec![
+            line(Tone::Plain, "others", others.collect::<Vec<_>>().join(" · ")),
+            line(Tone::Good, "shipped", few(&self.shipped, NAMED, landing)),
+            line(Tone::Plain, "decided", few(&self.decisions, 2, decision)),
+        ];
         lines.retain(|line| !line.text.is_empty());
         lines
     }
+}
+
+fn line(tone: Tone, label: &str, text: String) -> Line {
+    Line { tone, label: label.to_owned(), text }
 }
 
 fn few(items: &[Item], limit: usize, word: impl Fn(&Item) -> String) -> String {
@@ -232,15 +256,4 @@ fn destination(landing: &Landing) -> String {
     let place =
         remote.as_ref().map_or_else(|| format!("local {branch}"), |remote| format!("{remote}/{branch}"));
     format!("{place} as {}", commit.short())
-}
-
-/// The command that gets a thread on, where it will not go on by itself.
-fn step_for(thread: &Summary, is_stalled: bool) -> Option<String> {
-    let command = match thread.state {
-        State::Blocked => "retry plan",
-        State::Running | State::Queued if is_stalled => "thread resume",
-        State::Paused | State::New => "thread resume",
-        _ => return None,
-    };
-    Some(format!("ork {command} {}", thread.name))
 }

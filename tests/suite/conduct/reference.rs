@@ -55,7 +55,7 @@ fn the_commands_page_is_current() {
 fn imports_point_down_only() {
     let layers: [&[&str]; 9] = [
         &["cli"],
-        &["tui", "telegram"],
+        &["tui", "telegram", "mcp"],
         &["app"],
         &["engine", "roadmap"],
         &["checkout"],
