@@ -7,6 +7,7 @@ mod codex;
 mod conformance;
 mod failures;
 mod guards;
+mod hosts;
 mod model;
 mod opencode;
 #[path = "../../suite/tui/pty.rs"]

@@ -1,4 +1,5 @@
 //! The scripted model as a chat-completions service, with opencode's names for the tools.
+//! A name that begins with `=` is sent as it is.
 
 use serde_json::{Value, json};
 
@@ -19,7 +20,9 @@ pub fn stream(reply: &Reply) -> String {
     let finish = if calls.is_empty() { "stop" } else { "tool_calls" };
     let texts = texts.into_iter().map(|block| json!({"content": block["text"]}));
     let calls = calls.into_iter().enumerate().map(|(index, block)| {
-        let name = block["name"].as_str().unwrap().replace("mcp__", "").replace("__", "_").to_lowercase();
+        let name = block["name"].as_str().unwrap();
+        let translated = name.replace("mcp__", "").replace("__", "_").to_lowercase();
+        let name = name.strip_prefix('=').unwrap_or(&translated);
         let arguments = block["input"].to_string().replace("\"file_path\"", "\"filePath\"");
         let function = json!({"name": name, "arguments": arguments});
         json!({"tool_calls": [{"index": index, "id": new_id("call"), "type": "function", "function": function}]})
