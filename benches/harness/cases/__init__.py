@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..programs import AGENT_WORKTREE, CCMANAGER, MERGETRAIN, WORKMUX, WORKTRUNK, Peer
 from ..report import Row
 from ..world import Bench
-from . import auto, landing, lists, question, tui, workspace
+from . import auto, landing, lists, mcp, question, tui, workspace
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ CASES = {
     "tui": Case(tui.at_rest, (WORKMUX, CCMANAGER, AGENT_WORKTREE)),
     "keys": Case(tui.under_load),
     "list": Case(lists.measure, (WORKMUX, WORKTRUNK, AGENT_WORKTREE)),
+    "mcp": Case(mcp.measure),
     "workspace": Case(workspace.measure, (WORKMUX, WORKTRUNK, AGENT_WORKTREE)),
     "large-workspace": Case(workspace.large, (WORKMUX, WORKTRUNK, AGENT_WORKTREE)),
     "land": Case(landing.against_mergetrain, (MERGETRAIN,)),
