@@ -78,7 +78,13 @@ impl App {
     }
 
     fn ask_for_pull_request(&self, tx: &mut Tx, id: &ThreadId) -> Result<()> {
-        let target = tx.thread(id)?.target.clone();
+        let thread = tx.thread(id)?;
+        let target = thread.target.clone();
+        if thread.integrates() {
+            return Err(thread
+                .wrong_state(format!("lands on {target}, where other threads build on it"))
+                .next("set `ship: pr` in orkastery.yaml, and `ork merge` opens one for all of them"));
+        }
         if self.ctx.repo().upstream(&target)?.is_none() {
             return Err(Fault::config("a pull request needs a remote, and there is none")
                 .next("add one: git remote add origin URL"));

@@ -39,7 +39,7 @@ impl<'a> ShipHooks<'a> {
 
     /// Runs the hooks that may refuse a merge or a push, on a clean checkout of `top`.
     pub fn vet(&self, base: &Base, top: &Commit, last: &Thread) -> Result<()> {
-        let is_merge = self.manifest.merge == MergeStyle::Merge && *top != last.head;
+        let is_merge = (self.manifest.merge == MergeStyle::Merge || last.is_merge()) && *top != last.head;
         let vets_merge = is_merge && self.hooks.may_have(&[Hook::PreMergeCommit]);
         let vets_push = base.upstream.as_ref().filter(|_| self.hooks.may_have(&[Hook::PrePush]));
         if !vets_merge && vets_push.is_none() {

@@ -99,7 +99,8 @@ impl Shipment<'_> {
             return Ok(layer(below, commit));
         }
         let Merged::Clean(files) = self.repo.merge(below, &thread.head)? else { return Ok(None) };
-        let parents = match maker.manifest.merge {
+        // A squashed branch would stay unmerged, and conflict with its own copy the next time.
+        let parents = match if thread.is_merge() { MergeStyle::Merge } else { maker.manifest.merge } {
             MergeStyle::Merge => vec![below, &thread.head],
             MergeStyle::Squash if files == self.repo.tree_id(below)? => {
                 return Ok(layer(below, below.clone()));
