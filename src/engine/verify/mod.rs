@@ -77,9 +77,23 @@ pub fn commit(
     subject: &Subject,
     fresh: bool,
 ) -> Result<Verification> {
+    commit_since(context, manifest, subject, None, fresh)
+}
+
+/// The same, where the claims must fail on `since`, and not on the commit that the head forks from.
+pub fn commit_since(
+    context: &Context,
+    manifest: &Manifest,
+    subject: &Subject,
+    since: Option<&Commit>,
+    fresh: bool,
+) -> Result<Verification> {
     let repo = context.repo();
     let delta =
         Delta::new(repo, manifest, repo.fork_point(&subject.head, &subject.target)?, subject.head.clone())?;
+    let claimed =
+        since.map(|since| Delta::new(repo, manifest, since.clone(), subject.head.clone())).transpose()?;
+    let claimed = claimed.as_ref().unwrap_or(&delta);
     let mut verification = Verification {
         commit: delta.head.clone(),
         base: delta.base.clone(),
@@ -100,7 +114,7 @@ pub fn commit(
         // Sending a commit to a worker pushes it, and this one may hold a secret.
         bench.stay_here()?;
     }
-    if let Err(fault) = run_all(&mut bench, &delta, &subject.claims, &mut verification) {
+    if let Err(fault) = run_all(&mut bench, &delta, claimed, &subject.claims, &mut verification) {
         let objection = setup_objection(&mut bench, &delta.base, fault)?;
         let evidence = Evidence { note: Some("`setup` failed".into()), ..Evidence::default() };
         verification.claims =
@@ -113,13 +127,14 @@ pub fn commit(
 fn run_all(
     bench: &mut Bench,
     delta: &Delta,
+    claimed: &Delta,
     claims: &[Claim],
     verification: &mut Verification,
 ) -> Result<()> {
     let due = checks::due(bench.manifest, Stage::Check, &delta.paths().collect::<Vec<_>>());
     let base = bench.try_checks(&delta.base, &due, Tries::Two)?;
     let mut findings = Findings::default();
-    for judged in claims::judge(bench, delta, claims)? {
+    for judged in claims::judge(bench, claimed, claims)? {
         verification.claims.push(judged.result);
         findings.objections.extend(judged.objection);
     }

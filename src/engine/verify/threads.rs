@@ -18,7 +18,7 @@ fn subject(thread: &Thread) -> Subject {
 
 /// Verifies the thread's head. With `fresh`, it runs whatever is already known of it.
 pub fn thread(context: &Context, thread: &Thread, fresh: bool) -> Result<Verification> {
-    super::commit(context, &manifest(context, thread)?, &subject(thread), fresh)
+    super::commit_since(context, &manifest(context, thread)?, &subject(thread), thread.claims_base(), fresh)
 }
 
 /// The checks on the commit that the thread is compared with.
