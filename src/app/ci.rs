@@ -110,7 +110,10 @@ pub fn verify(cwd: &Path, env: &Env, exe: &Path, order: &CiOrder) -> Result<CiOu
 
 fn judge(cwd: &Path, env: &Env, exe: &Path, order: &CiOrder) -> Result<CiOutcome> {
     let mut ctx = Context::new(Arc::new(Project::open(cwd, env, exe)?), env.clone(), Stop::new())?;
-    Arc::make_mut(&mut ctx.settings).confinement.enabled &= !order.unconfined;
+    let settings = Arc::make_mut(&mut ctx.settings);
+    settings.confinement.enabled &= !order.unconfined;
+    // The verdict must be this machine's own.
+    settings.workers.clear();
     let repo = ctx.repo();
     let head = checked_out(repo, order.commit.as_deref())?;
     let Seal { export, .. } = ship::sealed(repo, &head)?;

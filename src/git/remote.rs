@@ -126,9 +126,13 @@ impl Repo {
             return Err(unreachable(remote, &output));
         };
         let message = format!("{remote} refused the push to {}: {}", upstream.branch, text::line(why, 160));
+        // Another machine is pushing at this very moment, and another try finds what came of that.
+        if output.stderr.contains("cannot lock ref") {
+            return Err(Fault::new(Reason::GitFailed, message).detail(text::plain(&output.stderr)));
+        }
         Err(Fault::new(Reason::PushRefused, message)
             .detail(text::plain(&output.stderr))
-            .next("if the branch is protected, set `ship: branch` in orkastery.yaml"))
+            .next("if the branch is protected, set `ship: pr` in orkastery.yaml"))
     }
 
     /// Points refs of ork's own on a remote at commits, whatever they held, or deletes those that are given none.

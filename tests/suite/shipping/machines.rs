@@ -54,3 +54,15 @@ fn two_that_fail_together_never_both_land() {
         "{shipped:#?}"
     );
 }
+
+#[test]
+fn a_push_that_meets_the_lock_of_another_is_tried_again() {
+    let shop = Shop::new("");
+    let thread = shop.thread("one", "");
+    let lock = "\"$WORLD/remote.git/refs/heads/main.lock\"";
+    let once = format!("if mkdir \"$WORLD/once\" 2> /dev/null; then touch {lock}; else rm -f {lock}; fi");
+    shop.script("../receive", &format!("{once}\nexec git receive-pack \"$@\""));
+    shop.sh("git config remote.origin.receivepack \"$WORLD/receive\"");
+    shop.ship(&[&thread]).succeeded();
+    shop.assert_in_step();
+}
