@@ -50,8 +50,7 @@ impl ToolRules {
         let allowed: Vec<_> = self.allow.iter().filter(|rule| rule.is_about(call)).collect();
         let mut deny = self.deny.iter().filter(|rule| rule.is_about(call));
         let unlisted = |what: &str| {
-            let list: Vec<_> = allowed.iter().map(ToString::to_string).collect();
-            format!("The squad allows only {}, and not `{}`.", list.join(", "), text::line(what, 200))
+            format!("The squad allows only {}, and not `{}`.", listed(allowed.clone()), text::line(what, 200))
         };
         match call {
             ToolUse::Edit | ToolUse::Web => deny.next().map(denied),
@@ -83,6 +82,20 @@ impl ToolRules {
             }
         }
     }
+}
+
+impl fmt::Display for ToolRules {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lists = [("of their kind, only", &self.allow), ("never", &self.deny)];
+        let lists = lists.iter().filter(|(_, rules)| !rules.is_empty());
+        f.write_str(
+            &lists.map(|(what, rules)| format!("{what} {}", listed(*rules))).collect::<Vec<_>>().join("; "),
+        )
+    }
+}
+
+fn listed<'a>(rules: impl IntoIterator<Item = &'a ToolRule>) -> String {
+    rules.into_iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
 }
 
 impl ToolRule {

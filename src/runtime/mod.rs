@@ -16,6 +16,7 @@ mod procfs;
 pub mod radar;
 mod rpc;
 mod steering;
+mod tool_hook;
 mod turn;
 mod wording;
 
@@ -25,6 +26,7 @@ pub use caller::inside_agent;
 pub use claude::RepoExtras;
 use serde::Serialize;
 pub use steering::Steering;
+pub use tool_hook::run_helper;
 pub use turn::{SILENCE_LIMIT, Turn};
 
 use crate::{
@@ -42,6 +44,11 @@ pub trait Runtime: Sync {
 
     /// The command that opens a session in the runtime's own interface, to be run in the workspace.
     fn take_over(&self, session: &str, workspace: &Path, env: &Env, paid_allowed: bool) -> Result<TakeOver>;
+
+    /// Whether every tool call passes ork first, so that a squad's lists hold.
+    fn limits_tools(&self) -> bool {
+        false
+    }
 
     /// The environment in which the runtime uses the login in `dir`, and no other.
     fn with_account(&self, env: &Env, _dir: &Path) -> Env {

@@ -6,9 +6,9 @@ use std::{
     time::Duration,
 };
 
-use super::{RepoExtras, Steering, billing};
+use super::{RepoExtras, Steering, billing, grants::Verdict};
 use crate::{
-    model::{AgentPhase, Doing, Fault, Grant, Result, RuntimeChoice, ThreadId},
+    model::{AgentPhase, Doing, Fault, Grant, Result, RuntimeChoice, ThreadId, ToolRules},
     process::{Env, Keeper, Sandbox, Stop},
     tools::Toolbox,
 };
@@ -37,6 +37,12 @@ pub struct Turn<'a> {
     /// A folder of this thread's own, which the sandbox does not let commands write. Runs reuse it.
     pub scratch: &'a Path,
     pub grants: &'a [Grant],
+    /// The squad's lists. Only a runtime that `limits_tools` applies them.
+    pub tools: &'a ToolRules,
+    /// A call that would need the owner's permission simply runs.
+    pub yolo: bool,
+    /// The ork binary.
+    pub exe: &'a Path,
     pub paid_allowed: bool,
     /// The repository's hooks and servers, once the owner has agreed to them.
     pub extras: Option<&'a RepoExtras>,
@@ -58,6 +64,10 @@ impl Turn<'_> {
             .with("ORK_ATTEMPT", self.attempt.to_string())
     }
 
+    pub(super) fn settle(&self, verdict: Verdict) -> Verdict {
+        if self.yolo && matches!(verdict, Verdict::Ask(_)) { Verdict::Allow } else { verdict }
+    }
+
     /// The sandbox, in which the scratch folder can be read.
     pub(super) fn agent_sandbox(&self) -> Result<Option<Sandbox>> {
         let Some(mut sandbox) = self.sandbox.cloned() else { return Ok(None) };
@@ -72,9 +82,12 @@ impl Turn<'_> {
         Ok(Some(sandbox))
     }
 
-    /// The prompt, followed by the paths at which the agent finds the attachments.
+    /// The prompt, followed by the squad's lists and the paths at which the agent finds the attachments.
     pub(super) fn full_prompt(&self) -> Result<String> {
         let mut prompt = self.prompt.to_owned();
+        if !self.tools.is_empty() {
+            prompt.push_str(&format!("\nYour squad limits your tools: {}.\n", self.tools));
+        }
         for (index, file) in self.attachments.iter().enumerate() {
             let attaching = format!("attach {}", file.display());
             let folder = self.scratch.join("attachments").join((index + 1).to_string());

@@ -36,7 +36,8 @@ impl Step<'_> {
         if ctx.stop.is_stopped() {
             return Ok((Ending::Stopped, 0));
         }
-        let mut sandbox = site.sandbox().cloned();
+        let squad = thread.squad().cloned().unwrap_or_default();
+        let mut sandbox = site.sandbox().filter(|_| !squad.yolo).cloned();
         if let (Some(sandbox), Some(fix)) = (&mut sandbox, &thread.fix) {
             sandbox.readable.extend(fix.objections.iter().filter_map(|objection| objection.log.clone()));
         }
@@ -76,6 +77,9 @@ impl Step<'_> {
             keeper: &ctx.project.keeper,
             scratch: &folder.join("agent"),
             grants: &thread.grants,
+            tools: &squad.tools,
+            yolo: squad.yolo,
+            exe: &ctx.project.exe,
             paid_allowed: self.paid_allowed,
             extras: self.extras,
             toolbox: Toolbox::new(phase, |report: &Report| thread.check_report(phase, report))

@@ -284,7 +284,8 @@ impl Conversation<'_, '_> {
 
     /// Only an option for this one call is ever picked, since the agent would store any other in its settings.
     fn permit(&mut self, request: &Value) -> Value {
-        let kind = match self.verdict(&request["toolCall"]) {
+        let verdict = self.verdict(&request["toolCall"]);
+        let kind = match self.turn.settle(verdict) {
             _ if self.is_cancelling => None,
             Verdict::Allow => Some("allow_once"),
             Verdict::AllowOnce(granted) => {

@@ -25,7 +25,7 @@ use crate::{
         child::{Child, Input},
         grants::Verdict,
         lines::{Format, parse_json},
-        notice,
+        notice, tool_hook,
         wording::{REMINDER, REMINDERS, WAIT_FOR_OWNER, owner_says, questions_report},
     },
     tools,
@@ -312,7 +312,10 @@ impl Conversation<'_, '_> {
             // A closing remark would cost one more request with the whole context.
             return json!({"continue": !self.turn.toolbox.has_report(), "stopReason": REPORTED});
         }
-        self.guard.objection(&request["input"]).map_or(json!({}), |objection| {
+        let call = &request["input"];
+        let is_orks = str_of(&call["tool_name"]).starts_with(&format!("mcp__{}__", tools::SERVER));
+        let unlisted = tool_hook::objection(self.turn.tools, call).filter(|_| !is_orks);
+        unlisted.or_else(|| self.guard.objection(call)).map_or(json!({}), |objection| {
             json!({"hookSpecificOutput": {
                 "hookEventName": "PreToolUse",
                 "permissionDecision": "deny",
@@ -331,7 +334,7 @@ impl Conversation<'_, '_> {
                     None => return deny(&format!("Ask again: {}.", submitted.err().unwrap_or_default())),
                 }
             } else {
-                match self.guard.verdict(request) {
+                match self.turn.settle(self.guard.verdict(request)) {
                     Verdict::Allow => return json!({"behavior": "allow"}),
                     Verdict::AllowOnce(granted) => {
                         (self.on_event)(Event::GrantUsed(granted));

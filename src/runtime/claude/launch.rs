@@ -9,7 +9,7 @@ use super::{
     shim::{self, SHELL_PREFIX},
 };
 use crate::{
-    model::{Doing, Fault, Reason, Result},
+    model::{Doing, Fault, Reason, Result, ToolRule},
     process::{Env, Launch, Sandbox, real_path},
     runtime::Turn,
 };
@@ -80,12 +80,14 @@ pub fn prepare(turn: &Turn, sandbox: Option<&Sandbox>) -> Result<Prepared> {
     }
     let mut settings = json!({"env": Value::from_iter(fixed)});
     let mut allowed = format!("mcp__{},Skill", crate::tools::SERVER);
+    let mut denied: Vec<_> = turn.tools.deny.iter().flat_map(deny_rules).collect();
     if let Some(sandbox) = sandbox {
         // Its own sandbox cannot start inside ork's.
         settings["sandbox"] = json!({"enabled": false});
-        settings["permissions"] = json!({"deny": read_rules(sandbox)});
+        denied.extend(read_rules(sandbox));
         allowed.push_str(",Bash");
     }
+    settings["permissions"] = json!({"deny": denied});
 
     let settings_file = turn.scratch.join("settings.json");
     fs::write(&settings_file, settings.to_string()).doing("write Claude's settings")?;
@@ -123,6 +125,24 @@ impl Prepared {
         let message = "Claude Code did not take ork's settings, so its commands would not be confined";
         Err(Fault::new(Reason::RuntimeUnavailable, message)
             .next(format!("remove {SHELL_PREFIX} from its managed settings, or run `claude update`")))
+    }
+}
+
+/// A squad's rule as Claude's own, which also takes a whole tool out of the model's sight.
+/// The hook judges every call besides, and alone applies what these cannot say.
+fn deny_rules(rule: &ToolRule) -> Vec<String> {
+    let is_plain = |word: &String| word.chars().all(|c| c.is_alphanumeric() || "-_./:=".contains(c));
+    match rule {
+        ToolRule::Shell { words, .. } if words.is_empty() => vec!["Bash".into()],
+        ToolRule::Shell { words, exact } if words.iter().all(is_plain) => {
+            vec![format!("Bash({}{})", words.join(" "), if *exact { "" } else { " *" })]
+        }
+        ToolRule::Edit => ["Edit", "NotebookEdit", "Write"].map(Into::into).into(),
+        ToolRule::Web => ["WebFetch", "WebSearch"].map(Into::into).into(),
+        ToolRule::Mcp(parts) if parts.first().is_some_and(|server| server != crate::tools::SERVER) => {
+            vec![format!("mcp__{}", parts.join("__"))]
+        }
+        ToolRule::Shell { .. } | ToolRule::Mcp(_) => Vec::new(),
     }
 }
 

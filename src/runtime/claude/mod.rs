@@ -82,6 +82,10 @@ impl Runtime for Claude {
         )
     }
 
+    fn limits_tools(&self) -> bool {
+        true
+    }
+
     fn with_account(&self, env: &Env, dir: &Path) -> Env {
         // Any token or key would beat the folder's login.
         let mut env = billing::allowed_env(env, false).with("CLAUDE_CONFIG_DIR", dir);

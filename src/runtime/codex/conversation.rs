@@ -14,7 +14,7 @@ use super::{
     stream::{self, Meter},
 };
 use crate::{
-    model::{Activity, Reason, Result, RuntimeName, Session, text},
+    model::{Activity, Fault, Reason, Result, RuntimeName, Session, text},
     process::Launch,
     runtime::{
         Ending, Event, Turn,
@@ -70,6 +70,7 @@ pub fn hold(mut turn: Turn<'_>, on_event: &mut dyn FnMut(Event)) -> Result<Endin
         ending: None,
         reminders_left: REMINDERS,
         has_answer: false,
+        runs_hooks: false,
         is_paid: matches!(opened.login, Login::Paid(_)),
         meter: Meter::default(),
         quota,
@@ -99,6 +100,8 @@ struct Conversation<'a, 'e> {
     reminders_left: u8,
     /// Whether the model has answered in this run.
     has_answer: bool,
+    /// Whether a hook that ork gave it has run.
+    runs_hooks: bool,
     is_paid: bool,
     meter: Meter,
     quota: Quota,
@@ -184,6 +187,7 @@ impl Conversation<'_, '_> {
             "item/started" if item["type"] == "userMessage" => self.note_read(str_of(&item["clientId"])),
             "item/started" => {
                 self.has_answer = true;
+                self.require_judged(item)?;
                 self.approver.see_begun(item);
                 self.show(stream::begun(item));
             }
@@ -213,6 +217,10 @@ impl Conversation<'_, '_> {
             "account/rateLimits/updated" => {
                 self.quota.see(&params["rateLimits"], self.has_answer, self.turn.paid_allowed)?;
             }
+            "hook/completed" if params["run"]["source"] == "sessionFlags" => {
+                self.runs_hooks = true;
+                self.show(stream::blocked(&params["run"]));
+            }
             "turn/completed" => self.last_ended = params["turn"].take(),
             "model/rerouted" => {
                 self.session.model = params["toModel"].as_str().map(|model| text::line(model, 200));
@@ -236,20 +244,35 @@ impl Conversation<'_, '_> {
         Ok(())
     }
 
+    /// An administrator's settings can make Codex skip ork's hook in silence.
+    fn require_judged(&self, item: &Value) -> Result<()> {
+        let is_call = matches!(str_of(&item["type"]), "commandExecution" | "fileChange" | "mcpToolCall");
+        if !is_call || self.runs_hooks || self.turn.tools.is_empty() {
+            return Ok(());
+        }
+        Err(Fault::new(
+            Reason::RuntimeUnavailable,
+            "Codex skips ork's hook, so the squad's tool lists do not hold",
+        )
+        .next("allow hooks in Codex's managed settings, or use a squad without `tools`"))
+    }
+
     /// A request that gets no reply here is cancelled with its turn.
     fn answer(&mut self, id: &Value, method: &str, request: &Value) -> Result<()> {
         match method {
             _ if self.ending.is_some() => {}
             "item/tool/call" => return self.serve_tool(id, request),
-            COMMAND | FILE_CHANGE | ELICITATION => match self.approver.verdict(method, request) {
-                Verdict::Allow => self.rpc.respond(id, approval::reply(method, "accept")),
-                Verdict::AllowOnce(granted) => {
-                    (self.on_event)(Event::GrantUsed(granted));
-                    self.rpc.respond(id, approval::reply(method, "accept"));
+            COMMAND | FILE_CHANGE | ELICITATION => {
+                match self.turn.settle(self.approver.verdict(method, request)) {
+                    Verdict::Allow => self.rpc.respond(id, approval::reply(method, "accept")),
+                    Verdict::AllowOnce(granted) => {
+                        (self.on_event)(Event::GrantUsed(granted));
+                        self.rpc.respond(id, approval::reply(method, "accept"));
+                    }
+                    Verdict::Refused => self.rpc.respond(id, approval::reply(method, "decline")),
+                    Verdict::Ask(asked) => self.end_with(Ending::Permission(asked), request),
                 }
-                Verdict::Refused => self.rpc.respond(id, approval::reply(method, "decline")),
-                Verdict::Ask(asked) => self.end_with(Ending::Permission(asked), request),
-            },
+            }
             "item/tool/requestUserInput" => {
                 if let Err(refusal) = self.ask_owner(request, request) {
                     let first = str_of(&request["questions"][0]["id"]);

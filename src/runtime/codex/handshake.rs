@@ -1,12 +1,12 @@
 //! Takes Codex from its start to an open session. No prompt is sent before the account has been checked.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{
     account::{self, Login, Quota},
     executor::{self, Executor},
     failure::{self, UPDATE},
-    introduction, items_of, settings, str_of,
+    hooks, introduction, items_of, settings, str_of,
 };
 use crate::{
     model::{Fault, Reason},
@@ -62,10 +62,7 @@ pub fn open(
         quota.see(&limits["rateLimits"], false, turn.paid_allowed)?;
     }
     require(rpc, "environment/info", json!({"environmentId": executor::NAME}))?;
-    let hooks = match sandbox {
-        Some(sandbox) => settings::confined_hooks(turn, sandbox, &require(rpc, "hooks/list", json!({}))?)?,
-        None => Map::new(),
-    };
+    let hooks = hooks::config(turn, sandbox, &require(rpc, "hooks/list", json!({}))?)?;
     let params = settings::session(turn, &user, hooks);
     let session = match turn.resume {
         Some(id) => resume(rpc, id, params)?,

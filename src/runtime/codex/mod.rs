@@ -9,6 +9,7 @@ mod conversation;
 mod executor;
 mod failure;
 mod handshake;
+mod hooks;
 mod settings;
 mod stream;
 
@@ -78,6 +79,10 @@ impl Runtime for Codex {
             [&["resume", "--no-daemon", &folder, "--config", &distrust][..], &access, &["--", session]]
                 .concat();
         by_hand(&args, billing::allowed_env(env, paid_allowed))
+    }
+
+    fn limits_tools(&self) -> bool {
+        true
     }
 
     fn with_account(&self, env: &Env, dir: &Path) -> Env {

@@ -1,13 +1,10 @@
 //! What ork tells Codex about a session and its turns. None of it is saved in the user's own settings.
 
-use std::{io, path::Path};
-
 use serde_json::{Map, Value, json};
 
 use super::{executor, items_of, str_of};
 use crate::{
-    model::{Access, Doing, Result},
-    process::Sandbox,
+    model::{Access, ToolUse},
     runtime::Turn,
 };
 
@@ -33,6 +30,8 @@ pub fn session(turn: &Turn, user: &Value, mut config: Map<String, Value>) -> Val
     config.extend(SWITCHED_OFF.map(|key| (key.to_owned(), false.into())));
     config.insert("shell_environment_policy.inherit".into(), "all".into());
     config.extend(turn.choice.effort.map(|effort| ("model_reasoning_effort".into(), json!(effort))));
+    // The model's service does the searching, so no hook sees it.
+    config.extend(turn.tools.objection(ToolUse::Web).map(|_| ("web_search".into(), "disabled".into())));
     let instructions = format!("{}\n\n{INSTRUCTIONS}", str_of(&user["developer_instructions"]));
     json!({
         // In the workspace, where a take-over leaves a session, Codex would start the repository's servers.
@@ -60,7 +59,7 @@ pub fn turn(turn: &Turn, session: &str, user: &Value) -> Value {
             json!({"type": "externalSandbox", "networkAccess": if sandbox.network { "enabled" } else { "restricted" }})
         }
         (None, _) if access == Access::Read => json!({"type": "readOnly", "networkAccess": true}),
-        (None, "danger-full-access") => json!({"type": "dangerFullAccess"}),
+        (None, mode) if turn.yolo || mode == "danger-full-access" => json!({"type": "dangerFullAccess"}),
         (None, _) => {
             let roots = items_of(&user["sandbox_workspace_write"]["writable_roots"]);
             json!({"type": "workspaceWrite", "networkAccess": true, "writableRoots": roots})
@@ -78,40 +77,4 @@ pub fn turn(turn: &Turn, session: &str, user: &Value) -> Value {
         "sandboxPolicy": sandbox,
         "approvalPolicy": approval,
     })
-}
-
-/// The configuration that swaps the user's hooks for confined copies, given the reply to `hooks/list`.
-/// A hook runs in the workspace, so one such as `npm run format` runs what the agent wrote.
-pub fn confined_hooks(turn: &Turn, sandbox: &Sandbox, listed: &Value) -> Result<Map<String, Value>> {
-    let hooks = items_of(&listed["data"][0]["hooks"]).iter().filter(|hook| hook["isManaged"] != true);
-    let (mut config, mut states) = (Map::new(), Map::new());
-    let shim = turn.scratch.join("confine");
-    for hook in hooks {
-        let is_live = hook["enabled"] == true && hook["trustStatus"] == "trusted";
-        if is_live && hook["handlerType"] != "command" {
-            continue;
-        }
-        states.insert(str_of(&hook["key"]).into(), json!({"enabled": false}));
-        if is_live {
-            let (initial, rest) = str_of(&hook["eventName"]).split_at_checked(1).unwrap_or_default();
-            let groups = config.entry(format!("hooks.{}{rest}", initial.to_uppercase())).or_insert(json!([]));
-            let copy = confined_hook(hook, &shim).doing("confine Codex's hooks")?;
-            groups.as_array_mut().into_iter().for_each(|groups| groups.push(copy.clone()));
-        }
-    }
-    if !config.is_empty() {
-        let shell = turn.caller_env.path("SHELL").unwrap_or(Path::new("/bin/sh"));
-        turn.keeper.write_shim(&shim, sandbox, &[shell.as_os_str(), "-c".as_ref()])?;
-        // The copies need no review, and every other hook is now off.
-        config.insert("bypass_hook_trust".into(), true.into());
-        config.insert("hooks.state".into(), states.into());
-    }
-    Ok(config)
-}
-
-fn confined_hook(hook: &Value, shim: &Path) -> io::Result<Value> {
-    let command =
-        shlex::try_join([&shim.to_string_lossy(), str_of(&hook["command"])]).map_err(io::Error::other)?;
-    let handler = json!({"type": "command", "command": command, "timeout": hook["timeoutSec"], "async": hook["async"] == true});
-    Ok(json!({"matcher": str_of(&hook["matcher"]), "hooks": [handler]}))
 }

@@ -47,6 +47,15 @@ pub fn ended(item: &Value) -> Vec<Activity> {
     }
 }
 
+/// A call that a hook has blocked is no item, so only the hook's words show it.
+pub fn blocked(hook: &Value) -> Vec<Activity> {
+    let said = items_of(&hook["entries"]).iter().filter(|_| hook["status"] == "blocked");
+    said.map(|entry| Activity::Notice {
+        text: shown(&format!("A call was refused. {}", str_of(&entry["text"]))),
+    })
+    .collect()
+}
+
 pub fn call(id: &str, tool: &str, summary: &str, edit: Option<Edit>) -> Activity {
     Activity::ToolCall { id: shown(id), tool: text::line(tool, 100), summary: text::line(summary, 300), edit }
 }

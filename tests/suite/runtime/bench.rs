@@ -10,7 +10,9 @@ use std::{
 };
 
 use ork::{
-    model::{Activity, AgentPhase, Fault, Grant, Report, Result, RuntimeChoice, Session, ThreadId},
+    model::{
+        Activity, AgentPhase, Fault, Grant, Report, Result, RuntimeChoice, Session, ThreadId, ToolRules,
+    },
     process::{Env, Keeper, Sandbox, Stop, sandbox_support},
     runtime::{self, Ending, Event, Probe, RepoExtras, Steering, Turn},
     tools::Toolbox,
@@ -32,6 +34,8 @@ pub struct Bench {
     pub attachments: Vec<PathBuf>,
     pub resume: Option<String>,
     pub grants: Vec<Grant>,
+    pub tools: ToolRules,
+    pub yolo: bool,
     pub paid_allowed: bool,
     pub extras: Option<RepoExtras>,
     pub silence: Duration,
@@ -70,6 +74,8 @@ impl Bench {
             attachments: Vec::new(),
             resume: None,
             grants: Vec::new(),
+            tools: ToolRules::default(),
+            yolo: false,
             paid_allowed: false,
             extras: None,
             silence: Duration::from_secs(60),
@@ -126,6 +132,9 @@ impl Bench {
             keeper: &Keeper::new(env!("CARGO_BIN_EXE_ork"), &self.root),
             scratch: &self.root.join("hidden/it's - scratch"),
             grants: &self.grants,
+            tools: &self.tools,
+            yolo: self.yolo,
+            exe: env!("CARGO_BIN_EXE_ork").as_ref(),
             paid_allowed: self.paid_allowed,
             extras: self.extras.as_ref(),
             toolbox: Toolbox::new(self.phase, validate),

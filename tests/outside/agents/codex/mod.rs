@@ -6,7 +6,7 @@ mod service;
 mod threads;
 mod turns;
 
-use std::{fs, os::unix::fs::symlink};
+use std::{fs, os::unix::fs::symlink, path::PathBuf};
 
 use ork::model::{RuntimeChoice, RuntimeName};
 use serde_json::{Value, json};
@@ -39,4 +39,27 @@ fn scripted(name: &str, input: Value) -> Reply {
 
 fn patch(body: &str) -> Reply {
     scripted("apply_patch", format!("*** Begin Patch\n{body}\n*** End Patch").into())
+}
+
+/// An MCP server with the one tool `drop`.
+pub fn db_server(bench: &Bench) -> PathBuf {
+    bench.write_script(
+        "bin/db",
+        r#"pwd > "$HOME/server-folder"
+while read -r line; do
+    id=$(echo "$line" | sed -n 's/^{[^{]*"id":\([^,]*\),.*/\1/p; s/.*,"id":\([^,]*\)}$/\1/p')
+    case $line in
+        *'"initialize"'*) body='"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"db","version":"1"}}' ;;
+        *'"tools/list"'*) body='"result":{"tools":[{"name":"drop","inputSchema":{"type":"object"}}]}' ;;
+        *'"tools/call"'*) body='"result":{"content":[{"type":"text","text":"dropped"}]}' ;;
+        *) body='"error":{"code":-32601,"message":"no"}' ;;
+    esac
+    [ -z "$id" ] || echo "{\"jsonrpc\":\"2.0\",\"id\":$id,$body}"
+done"#,
+    )
+}
+
+pub fn add_db_server(bench: &Bench) {
+    let server = db_server(bench);
+    edit_config(bench, |config| format!("{config}[mcp_servers.db]\ncommand = {server:?}\nrequired = true\n"));
 }

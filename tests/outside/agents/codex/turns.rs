@@ -166,23 +166,7 @@ fn a_command_that_the_users_rule_asks_about_parks_the_session_until_it_is_grante
 fn a_tool_of_the_users_own_server_asks_the_owner() {
     let drop_table = || tool("mcp__db__drop", json!({"table": "users"}));
     let (mut bench, model) = codex([drop_table()]);
-    let server = bench.write_script(
-        "bin/db",
-        r#"pwd > "$HOME/server-folder"
-while read -r line; do
-    id=$(echo "$line" | sed -n 's/^{[^{]*"id":\([^,]*\),.*/\1/p')
-    case $line in
-        *'"initialize"'*) body='"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"db","version":"1"}}' ;;
-        *'"tools/list"'*) body='"result":{"tools":[{"name":"drop","inputSchema":{"type":"object"}}]}' ;;
-        *'"tools/call"'*) body='"result":{"content":[{"type":"text","text":"dropped"}]}' ;;
-        *) body='"error":{"code":-32601,"message":"no"}' ;;
-    esac
-    [ -z "$id" ] || echo "{\"jsonrpc\":\"2.0\",\"id\":$id,$body}"
-done"#,
-    );
-    edit_config(&bench, |config| {
-        format!("{config}[mcp_servers.db]\ncommand = {server:?}\nrequired = true\n")
-    });
+    add_db_server(&bench);
     let ran = bench.run("Go");
     let request = asked(&ran);
     assert_eq!((&*request.tool, &*request.summary), ("mcp__db__drop", r#"{"table":"users"}"#));
