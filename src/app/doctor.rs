@@ -6,8 +6,8 @@ use std::{path::Path, sync::Arc};
 use serde::Serialize;
 
 use crate::{
-    config::{Manifest, Settings, UserDirs},
-    engine::{Context, Project, trees},
+    config::{Manifest, Memory, Settings, UserDirs},
+    engine::{Context, Project, memory, trees},
     model::{Doing, Fault, Reason, Result, RuntimeChoice, RuntimeName, ShipMode, text},
     process::{self, End, Env, Keeper, Launch, Sandbox, Stop},
     runtime,
@@ -173,6 +173,13 @@ fn project(found: &mut Findings, context: &Context) -> Option<Manifest> {
             let fix = "add one with `git remote add origin URL`, or set `ship: local`";
             found.add("remote", State::Blocks, "`ship` needs a remote, and there is none", Some(fix.into()));
         }
+    }
+    match (manifest.memory == Memory::Orkmind).then(|| memory::probe_orkmind(context)) {
+        Some(Ok(notes)) => found.holds("memory", format!("OrkMind has {}", text::count(notes, "note"))),
+        Some(Err(fault)) => {
+            found.add("memory", State::Warns, &format!("{}: {fault}", fault.reason), fault.next)
+        }
+        None => {}
     }
     if let Some(folder) = found.require("disk", trees::folder(context)) {
         disk(found, &folder);

@@ -7,6 +7,7 @@ use crate::{
     config::{Manifest, yaml},
     engine::{agent, opening, seats::Seat},
     model::{request::REQUEST_BYTE_LIMIT, *},
+    runtime,
     store::{self, UserStore},
 };
 
@@ -24,6 +25,10 @@ pub struct NewThread {
     /// The name of a mode, or of any other workflow.
     pub mode: Option<String>,
     pub runtime: RuntimeChoice,
+    /// The name of a squad. Without one, a thread that follows another up has that one's.
+    pub squad: Option<String>,
+    /// The user agrees to the squad's `permissions: yolo`.
+    pub yolo: bool,
     /// The branch to land on.
     pub to: Option<String>,
     /// A commit or branch to start from, in place of the target's tip.
@@ -104,9 +109,10 @@ impl App {
         if named == workflows::MERGE && !matches!(new.origin, Origin::Merge(_)) {
             return Err(Fault::usage("the workflow `merge` takes a branch, not a request").next("ork merge"));
         }
+        let squad = self.enlist(&new)?;
         // A merge needs an agent only if something goes wrong.
         if new.run && named != workflows::MERGE {
-            self.probe(&policy.manifest, &workflow, &new.runtime)?;
+            self.probe(&policy.manifest, &workflow, &new.runtime, squad.as_ref())?;
         }
         new.attachments.iter().try_for_each(check_attachment)?;
         if workflow.spawned().next().is_some() {
@@ -143,7 +149,7 @@ impl App {
                 attachments,
                 workflow,
                 runtime: new.runtime,
-                squad: None,
+                squad: squad.clone(),
                 branch,
                 adopted: new.branch.is_some(),
                 start,
@@ -169,7 +175,8 @@ impl App {
                 Manifest::FILE
             )
         });
-        Ok(Opened { id, mark, notes: edits.into_iter().chain(unreserved).collect() })
+        let caveats = squad.iter().flat_map(|squad| squad.caveats(manifest.parallel));
+        Ok(Opened { id, mark, notes: edits.into_iter().chain(unreserved).chain(caveats).collect() })
     }
 
     /// Refuses unless every runtime that the workflow uses could start now.
@@ -178,12 +185,19 @@ impl App {
         manifest: &Manifest,
         workflow: &Workflow,
         flags: &RuntimeChoice,
+        squad: Option<&Squad>,
     ) -> Result<()> {
         let mut probed = Vec::new();
-        for (phase, block) in workflow.agents() {
-            let choice = agent::choice(manifest, &workflow.name, flags, phase, block);
-            if !probed.contains(&choice.runtime()) {
-                probed.push(choice.runtime());
+        let team = squad.cloned().unwrap_or_default();
+        let agents =
+            workflow.agents().flat_map(|agent| (0..team.reviews()).map(move |review| (agent, review)));
+        for ((phase, block), review) in agents {
+            let choice =
+                agent::choice(manifest, &workflow.name, &team.choice(flags, phase, review), phase, block);
+            let program = (choice.runtime(), choice.command.clone());
+            if !probed.contains(&program) {
+                probed.push(program);
+                runtime::require_limits(choice.runtime(), &team.tools)?;
                 // One usable account or fallback is enough.
                 let mut faults = Vec::new();
                 let seats = Seat::in_order(&choice, self.settings(), self.env());
@@ -195,7 +209,7 @@ impl App {
                 }
             }
         }
-        workflow.spawned().try_for_each(|child| self.probe(manifest, child, flags))
+        workflow.spawned().try_for_each(|child| self.probe(manifest, child, flags, squad))
     }
 
     fn starting_point(&self, new: &NewThread, target: &str) -> Result<(Commit, Option<Commit>)> {

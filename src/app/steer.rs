@@ -134,7 +134,7 @@ impl App {
                 .next(format!("see its phases: ork phase list {}", thread.name()))
         })?;
         if phase != Phase::Check {
-            self.probe(&self.ctx.manifest(&thread)?, workflow, &thread.charter.runtime)?;
+            self.probe(&self.ctx.manifest(&thread)?, workflow, &thread.charter.runtime, thread.squad())?;
         }
         self.direct(id, |thread| {
             require_no_agent(thread)?;

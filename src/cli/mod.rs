@@ -10,6 +10,7 @@ mod demo;
 mod docs;
 mod follow;
 mod hosts;
+mod memory;
 mod network;
 mod out;
 mod project;
@@ -21,6 +22,7 @@ mod secret;
 mod setup;
 mod ship;
 mod show;
+mod squad;
 mod stats;
 mod thread;
 mod verify;
@@ -82,6 +84,12 @@ enum Command {
     /// List, show, check or eject workflows and prompts
     #[command(subcommand)]
     Workflow(workflow::Command),
+    /// List or show squads: profiles of roles, reviewers and limits
+    #[command(subcommand)]
+    Squad(squad::Command),
+    /// List, add or forget what later threads are told
+    #[command(subcommand)]
+    Memory(memory::Command),
     /// Close a shipped thread with its index and postmortem
     #[command(after_help = "Example: ork master csv-export --score 4 --why \"small and clear\"")]
     Master(ship::Master),
@@ -218,6 +226,8 @@ fn execute(command: Option<Command>, shell: &Shell) -> Result<Done> {
         Some(Command::Ship(args)) => args.run(shell),
         Some(Command::Merge(args)) => args.run(shell),
         Some(Command::Workflow(args)) => args.run(shell),
+        Some(Command::Squad(args)) => args.run(shell),
+        Some(Command::Memory(args)) => args.run(shell),
         Some(Command::Master(args)) => args.run(shell),
         Some(Command::Phase(args)) => args.run(shell),
         Some(Command::Claims(args)) => args.run(shell),

@@ -53,6 +53,12 @@ pub struct Request {
     mode: Option<String>,
     #[command(flatten)]
     runtime: RuntimeFlags,
+    /// The squad that does the work, from .ork/squads
+    #[arg(long)]
+    squad: Option<String>,
+    /// Agree to the squad's `permissions: yolo`: its agents run with all of your rights
+    #[arg(long, requires = "squad")]
+    yolo: bool,
     /// The branch to land on
     #[arg(long, alias = "para", value_name = "BRANCH")]
     to: Option<String>,
@@ -90,6 +96,8 @@ impl Request {
             shared: self.shared,
             mode: self.mode,
             runtime: self.runtime.into(),
+            squad: self.squad,
+            yolo: self.yolo,
             to: self.to,
             from: self.from,
             branch: self.branch,

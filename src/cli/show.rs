@@ -166,6 +166,7 @@ pub fn details(thread: &Thread) -> Done {
         ("id", thread.id.to_string()),
         ("branch", format!("{} → {} {}", charter.branch, thread.target, stat(thread.stat))),
     ];
+    facts.extend(thread.squad().map(|squad| ("squad", format!("{}: {}", squad.name, squad.outline()))));
     facts.extend(thread.workspace.iter().map(|path| ("workspace", path.display().to_string())));
     facts.extend(thread.forge.pull().map(|pull| ("pull request", pull.url.clone())));
     facts.extend(thread.forge.awaited.clone().map(|what| ("waits for", what)));
@@ -204,6 +205,7 @@ pub fn details(thread: &Thread) -> Done {
     let json = json!({
         "thread": thread.summary(),
         "request": charter.request,
+        "squad": charter.squad,
         "goal": thread.goal,
         "plan": thread.plan,
         "results": thread.results,

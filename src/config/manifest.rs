@@ -73,7 +73,7 @@ pub struct Manifest {
     /// The review that follows verification.
     #[serde(deserialize_with = "yaml::or_default")]
     pub review: Review,
-    /// Where the agents' lessons are kept.
+    /// Where the agents' lessons and the owner's decisions are kept.
     pub memory: Memory,
     /// Who reads ork's questions. The user's own settings override this.
     #[serde(deserialize_with = "yaml::or_default")]
@@ -198,6 +198,7 @@ pub enum MergeStyle {
 pub enum Memory {
     #[default]
     Files,
+    Orkmind,
 }
 
 /// One entry of `verify`.

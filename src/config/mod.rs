@@ -8,6 +8,7 @@ pub mod init;
 mod manifest;
 mod settings;
 mod shared;
+pub mod squad;
 mod values;
 mod workers;
 pub mod yaml;

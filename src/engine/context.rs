@@ -61,7 +61,10 @@ impl Context {
 
     /// The manifest that governs a thread, which is never the one on the thread's own branch.
     pub fn manifest(&self, thread: &Thread) -> Result<Manifest> {
-        self.manifest_on(&thread.target, thread.charter.manifest.as_deref())
+        let mut manifest = self.manifest_on(&thread.target, thread.charter.manifest.as_deref())?;
+        let threshold = thread.squad().and_then(|squad| squad.threshold);
+        manifest.review.threshold = threshold.unwrap_or(manifest.review.threshold);
+        Ok(manifest)
     }
 
     /// The manifest on a branch, else the pinned text, else the defaults.

@@ -3,6 +3,7 @@
 pub mod agent;
 mod children;
 mod context;
+pub mod memory;
 pub mod opening;
 pub mod pool;
 mod script;

@@ -4,7 +4,7 @@ use std::{mem, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentPhase, Finding, RuntimeChoice, Severity, Thread, ToolRules};
+use super::{AgentPhase, Finding, RuntimeChoice, Severity, Thread, ToolRules, text};
 
 /// A profile as it stood when its thread opened. What it leaves unset comes from the manifest.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -35,6 +35,35 @@ impl Squad {
         };
         role.into_iter().fold(flags.clone(), RuntimeChoice::or)
     }
+
+    pub fn reviews(&self) -> usize {
+        self.reviewers.len().max(1)
+    }
+
+    /// What sets it apart, in one line.
+    pub fn outline(&self) -> String {
+        let parts = [
+            self.coders.map(|coders| text::count(coders, "coder")),
+            Some(text::count(self.reviews(), "reviewer")),
+            self.threshold.map(|threshold| format!("threshold {threshold}")),
+            self.time_limit.map(|limit| format!("{} a run", humantime::format_duration(limit))),
+            (!self.tools.is_empty()).then(|| "limited tools".to_owned()),
+            self.yolo.then(|| "yolo".to_owned()),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
+
+    /// What whoever starts it may not expect. `parallel` is the manifest's.
+    pub fn caveats(&self, parallel: usize) -> impl Iterator<Item = String> + use<> {
+        let name = &self.name;
+        let yolo = self
+            .yolo
+            .then(|| format!("the agents of {name} run with all of your rights, and ask for nothing"));
+        let coders = self.coders.filter(|coders| *coders > parallel).map(|coders| {
+            format!("{name} has {coders} coders, but the manifest's `parallel` lets {parallel} work at once")
+        });
+        yolo.into_iter().chain(coders)
+    }
 }
 
 impl Thread {
@@ -50,7 +79,7 @@ impl Thread {
 
     /// How many reviews a commit gets.
     pub fn reviewers(&self) -> usize {
-        self.squad().map_or(1, |squad| squad.reviewers.len().max(1))
+        self.squad().map_or(1, Squad::reviews)
     }
 
     /// Findings count only once every reviewer has reported, so that none sees another's.

@@ -31,7 +31,8 @@ pub use turn::{SILENCE_LIMIT, Turn};
 
 use crate::{
     model::{
-        Activity, Fault, PermissionRequest, Report, Result, RuntimeChoice, RuntimeName, Session, Usage, text,
+        Activity, Fault, PermissionRequest, Report, Result, RuntimeChoice, RuntimeName, Session, ToolRules,
+        Usage, text,
     },
     process::Env,
 };
@@ -128,4 +129,13 @@ fn shown(raw: &str) -> String {
 
 fn notice(text: impl AsRef<str>) -> Event {
     Event::Activity(Activity::Notice { text: shown(text.as_ref()) })
+}
+
+/// Refuses a squad's tool lists on a runtime where they would not hold.
+pub fn require_limits(name: RuntimeName, rules: &ToolRules) -> Result<()> {
+    if rules.is_empty() || named(name).limits_tools() {
+        return Ok(());
+    }
+    Err(Fault::config(format!("the squad limits tools, which ork cannot do for the runtime `{name}`"))
+        .next("give its roles claude or codex, or remove its `tools`"))
 }

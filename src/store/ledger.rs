@@ -176,6 +176,14 @@ impl<'a> Tx<'a> {
         self.rows(query, params![id.as_str(), after], entry)
     }
 
+    /// The threads that have an event with one of these names after a position, in the order of those events.
+    pub fn threads_with(&self, events: &[&str], after: i64) -> Result<Vec<ThreadId>> {
+        let query = "SELECT thread FROM events NOT INDEXED
+            WHERE seq > ? AND body ->> 'event' IN (SELECT value FROM json_each(?))
+            GROUP BY thread ORDER BY min(seq)";
+        self.rows(query, params![after, to_json(&events)], thread_id)
+    }
+
     pub fn thread(&self, id: &ThreadId) -> Result<Arc<Thread>> {
         let mut folded = self.folded.borrow_mut();
         let known = folded.remove(id);

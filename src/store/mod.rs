@@ -4,6 +4,7 @@ mod audit;
 mod bell;
 mod key;
 mod ledger;
+mod search;
 mod shared;
 mod sightings;
 mod user;
@@ -16,6 +17,7 @@ pub use key::{Key, random_hex};
 pub use ledger::{Ledger, Scope, Tx};
 use rusqlite::{Connection, ErrorCode, config::DbConfig};
 use rusqlite_migration::{M, Migrations};
+pub use search::bearing_on;
 use serde::de::DeserializeOwned;
 pub use user::UserStore;
 

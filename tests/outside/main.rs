@@ -5,6 +5,7 @@ mod agents;
 mod github;
 mod lfs;
 mod markdownlint;
+mod orkmind;
 #[path = "../suite/support/mod.rs"]
 mod support;
 mod toolchains;

@@ -1,7 +1,13 @@
-//! Watches what a run uses, and cuts it short when its context is too full or its budget is spent.
+//! Watches what a run uses, and cuts it short when its context is too full, or its budget or its time is spent.
+
+use std::{
+    sync::mpsc::{self, RecvTimeoutError},
+    thread,
+    time::{Duration, Instant},
+};
 
 use crate::{
-    model::Usage,
+    model::{AgentPhase, Fault, Reason, Result, Usage},
     process::{OnStop, Stop},
     runtime::Event,
 };
@@ -12,8 +18,16 @@ pub struct Meter {
     _with_step: OnStop,
     fill_limit: f64,
     budget: Option<f64>,
+    clock: Option<Clock>,
     pub usage: Option<Usage>,
     pub cut: Option<Cut>,
+}
+
+struct Clock {
+    began: Instant,
+    limit: Duration,
+    /// Dropping it ends the thread that waits.
+    _alarm: mpsc::Sender<()>,
 }
 
 #[derive(Clone, Copy)]
@@ -32,9 +46,34 @@ impl Meter {
             _with_step: step.on_stop(move || linked.stop()),
             fill_limit,
             budget,
+            clock: None,
             usage: None,
             cut: None,
         }
+    }
+
+    pub fn start_clock(&mut self, limit: Option<Duration>) {
+        let Some(limit) = limit else { return };
+        let ((alarm, ended), stop) = (mpsc::channel(), self.stop.clone());
+        self.clock = Some(Clock { began: Instant::now(), limit, _alarm: alarm });
+        thread::spawn(move || {
+            if ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
+                stop.stop();
+            }
+        });
+    }
+
+    /// For a run that was stopped: the fault, if its time was up.
+    pub fn require_in_time(&self, phase: AgentPhase) -> Result<()> {
+        let Some(clock) = self.clock.as_ref().filter(|clock| clock.began.elapsed() >= clock.limit) else {
+            return Ok(());
+        };
+        let limit = humantime::format_duration(clock.limit);
+        Err(Fault::new(
+            Reason::SquadTimeLimit,
+            format!("{phase} took longer than the squad's limit of {limit}"),
+        )
+        .next("see how far it got with `ork thread log`; another try goes on from there, for as long again"))
     }
 
     pub fn see(&mut self, event: &Event) {

@@ -22,7 +22,7 @@ use self::{
     turn::Step,
 };
 use super::{
-    Context,
+    Context, memory,
     seats::{self, Seat},
     trees::Workspace,
 };
@@ -35,7 +35,7 @@ use crate::{
     store::{Ledger, UserStore},
 };
 
-/// The runtime for a phase: from the flags, else the reviewer's setting, the block, the manifest.
+/// The runtime for a phase: from the flags and the squad, else the reviewer's setting, the block, the manifest.
 pub fn choice(
     manifest: &Manifest,
     workflow: &str,
@@ -60,7 +60,7 @@ pub fn run(
     steering: &Steering,
 ) -> Result<Vec<Event>> {
     let manifest = ctx.manifest(thread)?;
-    let choice = choice(&manifest, &thread.workflow().name, &thread.charter.runtime, phase, block);
+    let choice = choice(&manifest, &thread.workflow().name, &thread.own_choice(phase), phase, block);
     let session = thread.session_for(phase);
     let mut seat = seats::pick(ctx, &choice, session, thread.record.prompts.is_empty())?;
     let recall = Recall::of(ledger, thread, phase, session.filter(|session| seat.holds(session)))?;
@@ -89,7 +89,9 @@ pub fn run(
         return Ok(vec![moved]);
     }
     let groundwork = worksite.make_ready()?;
-    let briefing = Briefing { worksite: &worksite, groundwork: &groundwork, recall: &recall, seat: &seat };
+    let memory = &memory::for_prompt(ctx, ledger, &manifest, thread, phase);
+    let briefing =
+        Briefing { worksite: &worksite, groundwork: &groundwork, recall: &recall, seat: &seat, memory };
     // Once a cap is reached, a subscription still works.
     let budget = seats::budget(ctx, &thread.id);
     let paid_allowed = ctx.settings.billing.paid && budget.is_ok();
@@ -114,7 +116,7 @@ pub fn run(
     Ok(match (ending, meter.cut) {
         (Ending::Stopped, Some(Cut::Full(fill))) => vec![rotated(&seat, &seat, fullness(fill))],
         (Ending::Stopped, Some(Cut::Spent)) => seats::budget(ctx, &thread.id).map(|_| Vec::new())?,
-        (Ending::Stopped, None) => Vec::new(),
+        (Ending::Stopped, None) => meter.require_in_time(phase).map(|()| Vec::new())?,
         (Ending::SessionLost, _) => vec![Event::SessionLost],
         (Ending::Permission(request), _) => vec![Event::Heard(heard), Event::PermissionNeeded(request)],
         (Ending::Report(report), _) => [vec![Event::Heard(heard)], worksite.deliver(report)?].concat(),

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     config::Manifest,
-    engine::seats::Seat,
+    engine::{memory::Recollection, seats::Seat},
     model::{AgentPhase, Claim, Commit, Fault, Report, Result, RuntimeName, Task, Thread, gate, outline},
 };
 
@@ -25,6 +25,7 @@ pub struct Briefing<'a> {
     pub groundwork: &'a Groundwork,
     pub recall: &'a Recall,
     pub seat: &'a Seat,
+    pub memory: &'a Recollection,
 }
 
 impl Briefing<'_> {
@@ -93,6 +94,7 @@ impl Briefing<'_> {
             "language": ctx.settings.owner.or(&manifest.owner).language,
             "request": thread.charter.request.trim(),
             "told": thread.told,
+            "memory": self.memory.notes.iter().map(|note| note.for_prompt()).collect::<Vec<_>>(),
             "news": thread.replies.iter().chain(&thread.inbox).collect::<Vec<_>>(),
             "failure": thread.failure.as_ref().map(|failure| &failure.fault.message),
             "schema": (!has_tools).then(|| Report::schema(phase).to_string()),

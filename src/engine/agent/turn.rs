@@ -29,7 +29,7 @@ pub struct Step<'a> {
 impl Step<'_> {
     /// Returns how the run ended, and how many of the owner's messages the agent took in.
     pub fn converse(&self, meter: &mut Meter) -> Result<(Ending, usize)> {
-        let Briefing { worksite, recall, seat, .. } = self.briefing;
+        let Briefing { worksite, recall, seat, memory, .. } = self.briefing;
         let &&Worksite { ctx, manifest, thread, workspace, phase } = worksite;
         let access = if phase.access() == Access::Read { trees::Access::Read } else { trees::Access::Write };
         let site = workspace.enter(ctx, manifest, &thread.target, access)?;
@@ -37,6 +37,7 @@ impl Step<'_> {
             return Ok((Ending::Stopped, 0));
         }
         let squad = thread.squad().cloned().unwrap_or_default();
+        runtime::require_limits(seat.choice.runtime(), &squad.tools)?;
         let mut sandbox = site.sandbox().filter(|_| !squad.yolo).cloned();
         if let (Some(sandbox), Some(fix)) = (&mut sandbox, &thread.fix) {
             sandbox.readable.extend(fix.objections.iter().filter_map(|objection| objection.log.clone()));
@@ -53,6 +54,7 @@ impl Step<'_> {
         if recall.knows_thread() && recall.fill.is_none() {
             journal.remark("The runtime has not measured this session's context, so ork continues it.");
         }
+        memory.remarks().for_each(|remark| journal.remark(remark));
         self.ledger
             .append(&thread.id, [Event::Prompted { phase, sha256: Digest::of_bytes(&prompt), file }])?;
 
@@ -90,6 +92,7 @@ impl Step<'_> {
             steering: if phase == AgentPhase::Check { &unsteered } else { self.steering },
         };
         let watch = Watch::begin(worksite, sandbox.is_some())?;
+        meter.start_clock(squad.time_limit);
         let outcome = runtime.run(turn, &mut |event| {
             meter.see(&event);
             journal.note(event);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     engine::{
-        Context, agent, children, script, ship,
+        Context, agent, children, memory, script, ship,
         trees::{Start, Workspace},
         verify,
     },
@@ -55,7 +55,10 @@ pub(super) fn run(
         Work::Run => script::run(ctx, thread),
         Work::Spawn => children::spawn(ctx, ledger, thread).map(|()| Vec::new()),
         Work::Join => children::join(ctx, thread),
-        Work::Release => release(ctx, thread).map(|released| vec![released]),
+        Work::Release => {
+            memory::keep(ctx, ledger, thread);
+            release(ctx, thread).map(|released| vec![released])
+        }
     }
 }
 

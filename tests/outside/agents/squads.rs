@@ -7,6 +7,7 @@ use super::{
     bench::{Bench, SECRET},
     codex,
     model::*,
+    threads::{REQUEST, claim, project, sessions},
 };
 
 /// Each runtime, with the MCP server `db` of the user's own, whose tool needs permission.
@@ -99,4 +100,42 @@ fn a_squad_that_denies_the_web_takes_its_tools_from_the_model() {
             assert_eq!(is_offered, deny.is_empty());
         }
     }
+}
+
+#[test]
+fn claude_plans_codex_codes_and_both_review_under_one_squad() {
+    let review = |severity: &str| {
+        report(json!({"summary": "Read it", "findings": [{"severity": severity, "text": "No newline"}]}))
+    };
+    let (world, model) = project([
+        report(
+            json!({"summary": "greet is excited", "claims": [{"statement": "greet ends in !", "file": "greet.sh"}]}),
+        ),
+        report(json!({"summary": "One edit", "tasks": [{"title": "Add the mark"}]})),
+        bash("touch denied"),
+        bash("echo 'echo hello!' > greet.sh"),
+        claim(),
+        review("low"),
+        review("high"),
+    ]);
+    std::os::unix::fs::symlink(crate::installed("codex"), world.root.join("bin/codex")).unwrap();
+    world.write(world.home.join(".codex/config.toml"), model.codex_config());
+    let squad = "roles:
+  planner: {model: opus}
+  coder: {name: codex, model: gpt-6.2-sol}
+  reviewer: [{model: sonnet}, {name: codex, model: gpt-6.3-astra}]
+threshold: critical
+tools: {deny: shell(touch:*)}";
+    world.write(".ork/squads/crew.yaml", squad);
+    let ran = world.json(&["run", REQUEST, "--mode", "auto", "--squad", "crew"]);
+    assert_eq!(ran["thread"]["state"], "done", "{ran}");
+    assert_eq!(world.remote_git(&["ls-tree", "--name-only", "main"]), "greet.sh\norkastery.yaml");
+    let models = ["opus", "opus", "gpt-6.2-sol", "gpt-6.2-sol", "gpt-6.2-sol", "sonnet", "gpt-6.3-astra"];
+    let asked: Vec<_> = model.requests().iter().map(|request| request["model"].to_string()).collect();
+    assert!(
+        asked.len() == 7 && asked.iter().zip(models).all(|(asked, model)| asked.contains(model)),
+        "{asked:?}"
+    );
+    let ids: std::collections::HashSet<_> = sessions(&world).into_iter().map(|session| session.id).collect();
+    assert_eq!(ids.len(), 4);
 }
