@@ -4,16 +4,13 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
-use super::{App, NewThread, Opened, Scope, start::Policy, workflows};
-use crate::{config::yaml, model::*};
+use super::{App, NewThread, Opened, Scope, workflows};
+use crate::{config::yaml, engine::integration, model::*};
 
 pub const VISIONS: &str = ".ork/visions";
-const USUAL_BRANCH: &str = "dev";
 
 #[derive(Debug, Clone, Default)]
 pub struct MergeOrder {
-    /// Unset, it is the integration branch.
-    pub from: Option<String>,
     /// Unset, it is the base.
     pub to: Option<String>,
     pub runtime: RuntimeChoice,
@@ -25,46 +22,7 @@ struct FrontMatter {
     status: Option<String>,
 }
 
-impl Policy {
-    fn integration(&self) -> &str {
-        self.manifest.integration.as_deref().unwrap_or(USUAL_BRANCH)
-    }
-}
-
 impl App {
-    /// The branch that a spawning thread lands on, made from the base, or caught up with it if that loses nothing.
-    pub(super) fn ready_integration(&self, base: &Policy) -> Result<String> {
-        let (repo, branch) = (self.ctx.repo(), base.integration());
-        let newest = repo.require_tip(&base.target)?;
-        let Some(tip) = repo.tip(branch)? else {
-            let elsewhere = repo.upstream(branch)?.map(|upstream| repo.ref_tip(&upstream.tracking_ref()));
-            let theirs = elsewhere.transpose()?.flatten();
-            theirs.iter().try_for_each(|_| self.require_integration(base))?;
-            repo.git(["config", &mark(branch), "true"]).run()?;
-            repo.move_branch(branch, None, theirs.as_ref().unwrap_or(&newest))?;
-            return Ok(branch.to_owned());
-        };
-        self.require_integration(base)?;
-        if tip != newest && repo.contains(&newest, &tip)? && repo.checkout_of(branch)?.is_none() {
-            repo.move_branch(branch, Some(&tip), &newest)?;
-        }
-        Ok(branch.to_owned())
-    }
-
-    /// Somebody else's branch of that name is ork's to use only if the manifest names it.
-    fn require_integration(&self, base: &Policy) -> Result<()> {
-        let branch = base.integration();
-        if base.manifest.integration.is_some() || self.ctx.repo().settings()?.get(&mark(branch)).is_some() {
-            return Ok(());
-        }
-        Err(Fault::config(format!(
-            "there is a branch {branch} that ork did not make, so it leaves that alone"
-        ))
-        .next(format!(
-            "put `integration: {branch}` in orkastery.yaml to use it, or name another branch there"
-        )))
-    }
-
     /// The visions that say `status: ready` or nothing, and that no thread has taken up, as requests.
     pub fn ready_visions(&self, like: &NewThread) -> Result<Vec<NewThread>> {
         let threads = self.threads(Scope::All)?.into_iter().filter(|thread| thread.state != State::Dropped);
@@ -72,7 +30,12 @@ impl App {
         let mut ready = Vec::new();
         for file in workflows::files_in(self.root(), VISIONS, &["md"])?.into_values() {
             let request = yaml::read(&self.root().join(&file))?.unwrap_or_default();
-            let FrontMatter { status } = yaml::parse(request::front_matter(&request).0, &file)?;
+            let (front, body) = request::front_matter(&request);
+            if front.is_empty() && body.starts_with("---") {
+                return Err(Fault::usage(format!("the front matter of {file} is never closed"))
+                    .next("end it with a line of ---"));
+            }
+            let FrontMatter { status } = yaml::parse(front, &file)?;
             if !taken.contains(&file) && status.is_none_or(|status| status.eq_ignore_ascii_case("ready")) {
                 if request::title(&request, &[]).is_empty() {
                     return Err(
@@ -91,17 +54,15 @@ impl App {
         (!ready.is_empty()).then_some(ready).ok_or_else(none)
     }
 
-    /// Opens a thread that lands a branch on the base, or goes on with the one that is doing so.
+    /// Opens a thread that lands the integration branch on the base, or goes on with the one that is doing so.
     pub fn merge(&self, order: MergeOrder) -> Result<Opened> {
         let (repo, base) = (self.ctx.repo(), self.policy(order.to.as_deref())?);
-        let (from, to) = (order.from.as_deref().unwrap_or(base.integration()), &base.target);
+        let (from, to) = (integration::branch(&base.manifest), &base.target);
         let tip = repo.tip(from)?.ok_or_else(|| {
             Fault::usage(format!("there is no branch {from} to merge"))
                 .next("run a vision first: ork run --workflow vision FILE")
         })?;
-        if order.from.is_none() {
-            self.require_integration(&base)?;
-        }
+        integration::require_own(repo, &base.manifest)?;
         let (title, all) = (format!("Merge {from} into {to}"), self.threads(Scope::All)?);
         let is_at_it =
             |open: &&Summary| open.mode == workflows::MERGE && open.title == title && !open.is_finished();
@@ -133,7 +94,7 @@ impl App {
             runtime: order.runtime,
             to: Some(to.clone()),
             from: Some(tip.to_string()),
-            origin: Origin::Merge(standing_claims(brought.iter().map(AsRef::as_ref))),
+            origin: Origin::merging(&brought.iter().map(AsRef::as_ref).collect::<Vec<_>>()),
             run: true,
             ..NewThread::default()
         })?;
@@ -143,9 +104,4 @@ impl App {
         );
         Ok(opened)
     }
-}
-
-/// The git setting by which ork knows a branch that it made. Git removes it with the branch.
-fn mark(branch: &str) -> String {
-    format!("branch.{branch}.ork")
 }

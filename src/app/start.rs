@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use super::{App, Mark, workflows};
 use crate::{
     config::{Manifest, yaml},
-    engine::{agent, opening, seats::Seat},
+    engine::{agent, integration, opening, seats::Seat},
     model::{request::REQUEST_BYTE_LIMIT, *},
     runtime,
     store::{self, UserStore},
@@ -106,7 +106,7 @@ impl App {
         let (named, runtime) = workflows::read_name(named.unwrap_or(workflows::MODES[0]));
         let workflow = self.library().named(&named)?;
         new.runtime.name = new.runtime.name.or(runtime);
-        if named == workflows::MERGE && !matches!(new.origin, Origin::Merge(_)) {
+        if named == workflows::MERGE && !matches!(new.origin, Origin::Merge { .. }) {
             return Err(Fault::usage("the workflow `merge` takes a branch, not a request").next("ork merge"));
         }
         let squad = self.enlist(&new)?;
@@ -123,7 +123,8 @@ impl App {
                 .next("put that work on a branch, and name it with --to"));
             }
             if new.to.is_none() {
-                policy = self.policy(Some(&self.ready_integration(&policy)?))?;
+                integration::make_ready(repo, &policy.manifest, &repo.require_tip(&policy.target)?)?;
+                policy = self.policy(Some(integration::branch(&policy.manifest)))?;
             }
         }
         let Policy { target, manifest, pinned, edited, .. } = policy;

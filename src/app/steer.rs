@@ -7,7 +7,7 @@ use crate::{
 };
 
 impl App {
-    /// Drives the thread to its end, with fresh attempts at whatever stopped it. Its paused children go on too.
+    /// Drives the thread to its end, with fresh attempts at whatever stopped it. So do its paused and blocked children.
     pub fn resume(&self, id: &ThreadId) -> Result<Mark> {
         let resume = |thread: &Thread| match thread.drive {
             Drive::Dropped => thread.require_open().map(|()| Vec::new()),
@@ -15,12 +15,8 @@ impl App {
             _ => Ok(self.seen_commits(thread)?.into_iter().chain([Event::Driven(Until::End)]).collect()),
         };
         self.direct_family(id, true, resume, |child| {
-            (child.drive == Drive::Paused).then_some(Event::Driven(Until::End))
+            matches!(child.state(), State::Paused | State::Blocked).then_some(Event::Driven(Until::End))
         })
-    }
-
-    pub fn retry(&self, id: &ThreadId) -> Result<Mark> {
-        self.resume(id)
     }
 
     /// Starts a pool if none runs, and changes no thread. Their steps run in this caller's environment.
@@ -79,11 +75,11 @@ impl App {
         self.ledger.append(id, [Event::Archived(archived)])
     }
 
-    /// Tells the thread's agent something. Returns the thread that hears it, which is a new one if this has shipped.
+    /// Tells the agents of a thread and of its children something. Returns the thread that hears it, which is a new one if this has shipped.
     pub fn say(&self, id: &ThreadId, text: &str) -> Result<ThreadId> {
         check_message(text)?;
         let mut too_late = false;
-        self.direct(id, |thread| {
+        let tell = |thread: &Thread| {
             too_late = thread.is_delivered() || thread.landing.is_some();
             let resume = matches!(thread.drive, Drive::Refused(_)).then_some(Event::Driven(Until::End));
             Ok(if too_late {
@@ -91,6 +87,9 @@ impl App {
             } else {
                 [Event::Said(text.to_owned())].into_iter().chain(resume).collect()
             })
+        };
+        self.direct_family(id, true, tell, |child| {
+            child.require_open().is_ok().then(|| Event::Said(text.to_owned()))
         })?;
         if too_late { self.follow_up(id, text) } else { Ok(id.clone()) }
     }
@@ -133,6 +132,12 @@ impl App {
             Fault::usage(format!("{} has no {phase}", workflow.tag()))
                 .next(format!("see its phases: ork phase list {}", thread.name()))
         })?;
+        if thread.has_built_since(&step) {
+            let name = thread.name();
+            return Err(thread
+                .wrong_state(format!("has built on its {phase}, so that cannot run again"))
+                .next(format!("say what to change: ork thread say {name} \"…\"")));
+        }
         if phase != Phase::Check {
             self.probe(&self.ctx.manifest(&thread)?, workflow, &thread.charter.runtime, thread.squad())?;
         }

@@ -118,9 +118,6 @@ fn check(app: &App, named: Option<String>) -> Result<Done> {
 
 #[derive(clap::Args)]
 pub struct Merge {
-    /// The branch to bring in, in place of the integration branch
-    #[arg(long, value_name = "BRANCH")]
-    from: Option<String>,
     /// The branch to land on, in place of the base
     #[arg(long, alias = "para", value_name = "BRANCH")]
     to: Option<String>,
@@ -134,7 +131,7 @@ pub struct Merge {
 impl Merge {
     pub fn run(self, shell: &Shell) -> Result<Done> {
         let app = shell.app()?;
-        let opened = app.merge(MergeOrder { from: self.from, to: self.to, runtime: self.runtime.into() })?;
+        let opened = app.merge(MergeOrder { to: self.to, runtime: self.runtime.into() })?;
         run::tell_notes(shell, &opened);
         follow::conduct(shell, &app, &opened.id, opened.mark, self.detach)
     }

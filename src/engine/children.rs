@@ -1,6 +1,6 @@
 //! The two halves of a `spawn` step: opening the children, and taking in what they landed.
 
-use super::{Context, opening, ship, trees::Workspace};
+use super::{Context, integration, opening, ship, trees::Workspace};
 use crate::{
     model::*,
     store::{self, Ledger},
@@ -21,7 +21,9 @@ pub fn spawn(ctx: &Context, ledger: &Ledger, parent: &Thread) -> Result<()> {
             return Ok(());
         }
         let mut names = opening::Names::new(ctx, &manifest, tx)?;
-        for ((task, id), attachments) in tasks.iter().zip(&ids).zip(attachments) {
+        for (((task, item), id), attachments) in
+            tasks.iter().zip(parent.items(items)).zip(&ids).zip(attachments)
+        {
             let title = request::title(&task.title, &[]);
             let (name, branch) = names.free(tx, id, &title, None, None)?;
             let needed = tasks.iter().zip(&ids).filter(|(other, _)| task.after.contains(&other.title));
@@ -39,7 +41,8 @@ pub fn spawn(ctx: &Context, ledger: &Ledger, parent: &Thread) -> Result<()> {
                 parent: Some(parent.id.clone()),
                 session: None,
                 after: needed.map(|(_, id)| id.clone()).collect(),
-                origin: Origin::Spawn,
+                origin: Origin::Spawn { item: item.clone(), kind: task.kind.unwrap_or(parent.kind()) },
+                roadmap: None,
                 ..parent.charter.clone()
             };
             tx.append(id, Event::Opened(Box::new(charter)))?;
@@ -47,6 +50,21 @@ pub fn spawn(ctx: &Context, ledger: &Ledger, parent: &Thread) -> Result<()> {
         }
         tx.append(&parent.id, Event::Spawned(ids.clone()))
     })
+}
+
+/// A new parent or child starts from all that has landed while it waited.
+pub fn start_of(ctx: &Context, ledger: &Ledger, thread: &Thread) -> Result<Commit> {
+    if !thread.integrates() || thread.head != thread.charter.start {
+        return Ok(thread.head.clone());
+    }
+    let (repo, manifest) = (ctx.repo(), ctx.manifest(thread)?);
+    for id in thread.after.iter().filter(|_| thread.target == integration::branch(&manifest)) {
+        let target = &ledger.thread(id)?.target;
+        if *target != thread.target && integration::require_own(repo, &manifest).is_ok() {
+            integration::make_ready(repo, &manifest, &repo.require_tip(target)?)?;
+        }
+    }
+    repo.require_tip(&thread.target)
 }
 
 fn request_of(task: &Task, parent: &Thread) -> String {

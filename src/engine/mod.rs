@@ -4,6 +4,7 @@ pub mod agent;
 mod children;
 mod context;
 pub mod memory;
+pub mod integration;
 pub mod opening;
 pub mod pool;
 mod script;

@@ -130,6 +130,9 @@ pub fn ship(
         _ => format!("{remote}/{target}"),
     };
     let mut remarks: Vec<_> = concerns.iter().map(|concern| concern.what.clone()).collect();
+    if thread.skipped_work {
+        remarks.push("has left steps of its workflow undone".to_owned());
+    }
     if !unpushed.is_empty() {
         remarks.push(format!("publishes {} of yours", count(unpushed.len(), "unpushed commit")));
     }
@@ -143,6 +146,9 @@ pub fn ship(
             recommended: 1,
             ..Draft::new(options, format!("it {}, which ork cannot verify", concern.what))
         },
+        None if thread.skipped_work => {
+            Draft { recommended: 1, ..Draft::new(options, "only a part of the request is built") }
+        }
         None => Draft::new(
             options,
             format!("ork ran {} on this very commit, and nothing regressed", count(proven, "claim")),

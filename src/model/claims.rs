@@ -73,7 +73,16 @@ impl Thread {
             .filter(|result| matches!(result.verdict, Verdict::Empty | Verdict::NoVerdict))
             .map(|result| result.claim.id)
             .collect();
-        self.retire(|old| !old.frozen && !is_repeated(old) && (is_restated(old) || idle.contains(&old.id)));
+        let results = self.verification.iter().flat_map(|verification| &verification.claims);
+        let refuted: Vec<_> =
+            results.filter(|result| !result.verdict.upholds()).map(|result| result.claim.id).collect();
+        // An earlier part's claim may have the same words by chance, so it is corrected only once it has failed.
+        let is_settled = |old: &&Claim| self.earlier_proofs.contains(&old.id) && !refuted.contains(&old.id);
+        let settled: Vec<_> = self.claims.iter().filter(is_settled).map(|old| old.id).collect();
+        self.retire(|old| {
+            let is_replaced = !is_repeated(old) && (is_restated(old) || idle.contains(&old.id));
+            is_replaced && !old.frozen && !settled.contains(&old.id)
+        });
         for new in &bound {
             let is_known = |old: &Claim| {
                 judges_alike(old, new) && (new.criterion.is_none() || old.criterion == new.criterion)
@@ -81,6 +90,22 @@ impl Thread {
             if !self.claims.iter().any(is_known) {
                 self.add_claim(new, new.criterion, false);
             }
+        }
+    }
+
+    /// A merge need not keep a claim that later work on the merged branch has itself outdated.
+    pub(super) fn outdate_claims(&mut self, verification: &Verification, at: Time) {
+        if verification.commit != self.charter.start {
+            return;
+        }
+        let Origin::Merge { claims: inherited, .. } = self.charter.origin.clone() else { return };
+        let is_outdated =
+            |result: &&ClaimResult| !result.verdict.upholds() && inherited.contains(&result.claim);
+        for ClaimResult { claim, .. } in verification.claims.iter().filter(is_outdated) {
+            self.retire(|old| old.id == claim.id);
+            let what = format!("left out the claim \"{}\"", text::line(&claim.statement, 120));
+            let why = "it no longer holds on the branch that is merged".to_owned();
+            self.decide(&Decision { what, why, ..Decision::default() }, at);
         }
     }
 
@@ -135,18 +160,26 @@ fn same_statement(one: &str, other: &str) -> bool {
     bare(one) == bare(other)
 }
 
-/// The claims that landed threads upheld, each once, as what a merge of their work must keep true.
-pub fn standing_claims<'a>(landed: impl Iterator<Item = &'a Thread>) -> Vec<Claim> {
-    let mut commands = std::collections::BTreeSet::new();
-    let results =
-        landed.flat_map(|thread| &thread.verification).flat_map(|verification| &verification.claims);
-    let upheld = results.filter(|result| result.verdict.upholds() && commands.insert(&result.claim.command));
-    let kept = |(id, result): (usize, &ClaimResult)| Claim {
-        id,
-        invariant: true,
-        criterion: None,
-        frozen: true,
-        ..result.claim.clone()
-    };
-    (1..).zip(upheld).map(kept).collect()
+impl Origin {
+    /// A merge of these landed threads. It must keep true each claim that they upheld.
+    pub fn merging(landed: &[&Thread]) -> Self {
+        let mut commands = std::collections::BTreeSet::new();
+        let results = landed
+            .iter()
+            .flat_map(|thread| &thread.verification)
+            .flat_map(|verification| &verification.claims);
+        let upheld =
+            results.filter(|result| result.verdict.upholds() && commands.insert(&result.claim.command));
+        let kept = |(id, result): (usize, &ClaimResult)| Claim {
+            id,
+            invariant: true,
+            criterion: None,
+            frozen: true,
+            ..result.claim.clone()
+        };
+        Self::Merge {
+            claims: (1..).zip(upheld).map(kept).collect(),
+            accepted: landed.iter().flat_map(|thread| thread.accepted.clone()).collect(),
+        }
+    }
 }

@@ -61,8 +61,28 @@ impl Thread {
         }
     }
 
+    /// The item of its `each`, else the one that it was spawned for.
     pub fn item(&self) -> Option<&Value> {
-        self.parts().and_then(|(items, position)| items.get(position))
+        match (self.parts(), &self.charter.origin) {
+            (Some((items, position)), _) => items.get(position),
+            (None, Origin::Spawn { item, .. }) => Some(item),
+            _ => None,
+        }
+    }
+
+    /// What proof the work at hand needs. Without a GOAL, a build in parts preserves only if all of them do.
+    pub fn kind(&self) -> Kind {
+        let of_part = self.parts().and_then(|(items, position)| Task::of(items.get(position)?).kind);
+        let is_in_parts = self.workflow().paths().any(|(_, step)| matches!(step, Step::Each { .. }));
+        let preserves = |plan: &Report| plan.tasks.iter().all(|task| task.kind == Some(Kind::Preserve));
+        let of_whole = match (&self.goal, &self.charter.origin) {
+            (Some(goal), _) => goal.kind,
+            (None, Origin::Spawn { kind, .. }) => *kind,
+            (None, Origin::Merge { .. }) => Kind::Preserve,
+            _ if is_in_parts && self.plan.as_ref().is_some_and(preserves) => Kind::Preserve,
+            _ => Kind::Change,
+        };
+        of_part.unwrap_or(of_whole)
     }
 
     pub(super) fn is_due(&self, node: &Node) -> bool {
@@ -103,8 +123,36 @@ impl Thread {
         within.map(|(_, path)| path).or_else(|| workflow.start_of(phase))
     }
 
-    /// Each item has a fresh session and its own rounds of GO-FIX. The criteria are about the whole, so they wait
-    /// until every item is done.
+    /// The owner sends the cursor to a step. Children that are under way are never left behind.
+    pub(super) fn jump(&mut self, to: &StepPath) {
+        let from = if self.step_done { self.following() } else { self.cursor.clone() };
+        let skipped =
+            self.charter.workflow.paths().filter(|(path, _)| !from.is_past(path) && to.is_past(path));
+        let skipped: Vec<_> = skipped.collect();
+        if skipped.iter().any(|(path, _)| self.children.contains_key(path)) {
+            return;
+        }
+        // Later checks make up for a skipped agent or check, but not for these.
+        let is_work = |step: &Step| matches!(step, Step::Run { .. } | Step::Each { .. } | Step::Spawn { .. });
+        let is_pause = |step: &Step| matches!(step, Step::Approve { .. } | Step::Ask { .. });
+        self.skipped_work |= skipped.iter().any(|(_, step)| is_work(step));
+        self.owes_approval |= self.skipped_work || skipped.iter().any(|(_, step)| is_pause(step));
+        self.move_to(to);
+        (self.fix, self.bounce, self.permission) = (None, None, None);
+        self.doubts.clear();
+    }
+
+    /// Whether going back to this step would repeat parts that are built or children that are opened.
+    pub fn has_built_since(&self, step: &StepPath) -> bool {
+        let is_built = |(path, kind): (StepPath, &Step)| {
+            let has_begun = self.cursor > path && matches!(kind, Step::Each { .. }) && !self.skipped_work;
+            *step <= path && (has_begun || self.children.contains_key(&path))
+        };
+        self.workflow().paths().any(is_built)
+    }
+
+    /// Each item has a fresh session and its own rounds of GO-FIX. It must keep the earlier claims true and
+    /// prove itself by its own. The criteria are about the whole, so they wait until every item is done.
     pub(super) fn move_to(&mut self, to: &StepPath) {
         let changes_part = self.cursor.part() != to.part();
         (self.cursor, self.step_done) = (to.clone(), false);
@@ -121,12 +169,21 @@ impl Thread {
             self.session = None;
             self.deferred
                 .extend(self.claims.extract_if(.., |claim| claim.frozen && claim.criterion.is_some()));
+            for claim in self.claims.iter_mut().filter(|claim| !claim.invariant) {
+                claim.invariant = true;
+                self.earlier_proofs.insert(claim.id);
+            }
             if let Some(Step::Each { steps, .. }) =
                 self.charter.workflow.steps.get(each).map(|node| &node.step)
             {
                 self.results.retain(|id, _| !steps.iter().any(|node| node.id.as_ref() == Some(id)));
             }
         } else {
+            let proofs = std::mem::take(&mut self.earlier_proofs);
+            self.claims
+                .iter_mut()
+                .filter(|claim| proofs.contains(&claim.id))
+                .for_each(|claim| claim.invariant = false);
             self.claims.append(&mut self.deferred);
             self.claims.sort_by_key(|claim| claim.id);
         }
@@ -154,7 +211,10 @@ impl Report {
                 fields["unbound"] = json!(!self.claims.iter().all(is_bound));
             }
             AgentPhase::Plan => {
-                let whole = |Task { title, details, paths, check, after }: &Task| json!({"title": title, "details": details, "paths": paths, "check": check, "after": after});
+                let whole = |task: &Task| {
+                    let task = json!(task);
+                    Task::FIELDS.iter().map(|field| (*field, task[field].clone())).collect::<Value>()
+                };
                 fields["tasks"] = self.tasks.iter().map(whole).collect();
             }
             _ => {}
@@ -176,11 +236,17 @@ impl Printout {
 pub(super) const TOO_MANY: &str = "too many to list";
 
 impl Task {
+    pub const FIELDS: [&str; 6] = ["title", "details", "kind", "paths", "check", "after"];
+
     /// An item of any list, as a task.
     pub fn of(item: &Value) -> Self {
         match item {
             Value::String(text) => Self { title: text.clone(), ..Self::default() },
-            task => Self::deserialize(task).unwrap_or_default(),
+            task => {
+                let given = task.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+                Self::deserialize(given.map(|(name, value)| (name.clone(), value.clone())).collect::<Value>())
+                    .unwrap_or_default()
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What the ledger records. A thread is the fold of its events.
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -55,9 +55,9 @@ pub enum Origin {
     /// An issue on GitHub, by its number.
     Issue(u64),
     /// An item of its parent's `spawn` step.
-    Spawn,
-    /// A branch to merge, with the claims of the threads that landed on it.
-    Merge(Vec<Claim>),
+    Spawn { item: serde_json::Value, kind: Kind },
+    /// The integration branch, with what the threads on it proved, and the concerns that the owner accepted there.
+    Merge { claims: Vec<Claim>, accepted: BTreeSet<Digest> },
 }
 
 /// How far a thread is driven.

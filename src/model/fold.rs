@@ -4,9 +4,11 @@ use super::*;
 
 impl Thread {
     pub fn open(id: ThreadId, charter: Charter, at: Time) -> Self {
-        let (gathered, claims) = match &charter.origin {
-            Origin::Merge(claims) => (Some(charter.start.clone()), claims.clone()),
-            _ => (None, Vec::new()),
+        let (gathered, claims, accepted) = match &charter.origin {
+            Origin::Merge { claims, accepted } => {
+                (Some(charter.start.clone()), claims.clone(), accepted.clone())
+            }
+            _ => Default::default(),
         };
         Self {
             id,
@@ -40,6 +42,7 @@ impl Thread {
             summaries: Vec::new(),
             claims,
             deferred: Vec::new(),
+            earlier_proofs: Default::default(),
             tried: Vec::new(),
             lessons: Vec::new(),
             decisions: Vec::new(),
@@ -68,7 +71,8 @@ impl Thread {
             honoured: Vec::new(),
             leave: Leave::default(),
             owes_approval: false,
-            accepted: Default::default(),
+            skipped_work: false,
+            accepted,
             standing: Standing::default(),
             route: Route::default(),
             forge: Forge::default(),
@@ -208,6 +212,7 @@ impl Thread {
                 self.stat = verification.stat;
                 self.unverified = false;
                 self.verification = Some((**verification).clone());
+                self.outdate_claims(verification, at);
             }
             Event::Baselined(checks) => self.baseline = checks.clone(),
             Event::Routed(route) => self.route = route.clone(),
@@ -272,25 +277,19 @@ impl Thread {
         self.inbox.push(text);
         self.doubts.clear();
         self.permission = None;
+        if let Some(Failure { fault, .. }) =
+            self.failure.as_ref().filter(|_| matches!(self.step(), Some(Step::Run { .. })))
+        {
+            let output = fault.detail.clone().unwrap_or_default();
+            let objections = vec![Objection { output, ..Objection::new(fault.reason, &fault.message) }];
+            self.bounce = Some(Fix { objections, merge: None });
+        }
         if self.hold.is_none() {
             self.retry();
         }
     }
 
-    fn jump(&mut self, to: &StepPath) {
-        let from = if self.step_done { self.following() } else { self.cursor.clone() };
-        // Later checks make up for a skipped agent or check, but not for these.
-        let skips_duty = |(path, step): (StepPath, &Step)| {
-            let is_duty = !matches!(step, Step::Agent { .. } | Step::Check { .. } | Step::Ship { .. });
-            is_duty && !from.is_past(&path) && to.is_past(&path)
-        };
-        self.owes_approval |= self.charter.workflow.paths().any(skips_duty);
-        self.move_to(to);
-        (self.fix, self.bounce, self.permission) = (None, None, None);
-        self.doubts.clear();
-    }
-
-    fn decide(&mut self, decision: &Decision, at: Time) {
+    pub(super) fn decide(&mut self, decision: &Decision, at: Time) {
         if !self.decisions.iter().any(|made| made.decision.what == decision.what) {
             self.decisions.push(MadeDecision { decision: decision.clone(), at, overturned: None });
         }

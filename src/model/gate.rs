@@ -90,6 +90,8 @@ fn missing_proof(thread: &Thread, verification: &Verification) -> Vec<Objection>
     };
     let is_own = |result: &&ClaimResult| thread.part.iter().all(|part| result.claim.id >= part.first_claim);
     let lacking = match thread.kind() {
+        // Each child was proven by itself, and no GOAL has asked for more.
+        _ if thread.only_gathers() && thread.goal.is_none() && !thread.is_merge() => None,
         Kind::Preserve => {
             let ran = |check: &CheckResult| check.verdict != CheckVerdict::Skipped;
             (results.is_empty() && !verification.checks.iter().any(ran))

@@ -44,7 +44,6 @@ mod workflow;
 
 pub use accounts::*;
 pub use agent::*;
-pub use claims::standing_claims;
 pub use course::{Part, Printout};
 pub use event::*;
 pub use family::*;

@@ -172,7 +172,11 @@ fn step(thread: &Thread, standing: &Standing) -> Want {
                 None => go_on(),
             }
         }
-        Some(Step::Run { .. }) => work(Work::Run),
+        Some(Step::Run { .. }) => match &thread.bounce {
+            _ if thread.fix.is_some() => agent(AgentPhase::GoFix, thread.workflow().fix_block()),
+            Some(fix) if has_message => record(Event::FixOrdered(fix.clone())),
+            _ => work(Work::Run),
+        },
         Some(Step::Ask { question }) => ask(asks::choice(thread, question)),
         Some(Step::Each { items, .. } | Step::Spawn { items, .. }) if *thread.value_of(items) == TOO_MANY => {
             let message = format!("`{items}` is too long: a list has at most {ITEM_LIMIT} items and 16 KiB");
@@ -185,7 +189,7 @@ fn step(thread: &Thread, standing: &Standing) -> Want {
         Some(Step::Each { .. }) => record(Event::Moved(thread.first_part())),
         Some(Step::Spawn { .. }) if thread.children.contains_key(&thread.cursor) => work(Work::Join),
         Some(Step::Spawn { .. }) => work(Work::Spawn),
-        Some(Step::Check { .. }) if needed_no_change(thread) => go_on(),
+        Some(Step::Check { .. } | Step::Ship { .. }) if needed_no_change(thread) => go_on(),
         Some(Step::Check { .. }) => checked(thread).err().unwrap_or_else(go_on),
         Some(Step::Ship { .. }) if thread.landed.is_some() => go_on(),
         Some(Step::Ship { approve }) => match checked(thread) {
@@ -193,18 +197,26 @@ fn step(thread: &Thread, standing: &Standing) -> Want {
             Err(want) => want,
         },
         // Only an answer gets here with a message unheard, and the message may change that answer.
-        Some(Step::Master {}) | None if has_message && thread.landed.is_none() => {
+        Some(Step::Master {}) | None if has_message && thread.kind() == Kind::Answer => {
             record(Event::Moved(StepPath::first()))
         }
         Some(Step::Master {}) | None => record(Event::Mastered { index: thread.record.index() }),
     }
 }
 
-/// An item of a plain list may need nothing done. A plan's task is there to change something.
+/// An item of a list may need nothing done, and so may all of them. A plan's task is there to change something.
 fn needed_no_change(thread: &Thread) -> bool {
-    let is_untouched = thread.part.as_ref().is_some_and(|part| part.start == thread.head);
-    let is_settled = thread.inbox.is_empty() && thread.fix.is_none() && thread.bounce.is_none();
-    is_untouched && is_settled && thread.item().is_some_and(serde_json::Value::is_string)
+    let is_untouched = match &thread.part {
+        Some(part) => part.start == thread.head && thread.item().is_some_and(serde_json::Value::is_string),
+        None => {
+            let has = |wanted: fn(&Step) -> bool| thread.workflow().paths().any(|(_, step)| wanted(step));
+            let works_by_item = has(|step| matches!(step, Step::Each { .. } | Step::Spawn { .. }))
+                && !has(|step| matches!(step, Step::Agent { phase: AgentPhase::Goal | AgentPhase::Go, .. }));
+            let is_as_driven = thread.drive == Drive::On(Until::End) && !thread.skipped_work;
+            works_by_item && is_as_driven && thread.stat.files == 0 && thread.gathered.is_none()
+        }
+    };
+    is_untouched && thread.inbox.is_empty() && thread.fix.is_none() && thread.bounce.is_none()
 }
 
 /// The head's verification once it and the review have passed, or else what the thread wants first.
@@ -254,7 +266,9 @@ fn review_block(thread: &Thread) -> Option<&str> {
             .filter(|node| thread.is_due(node))
             .find_map(|node| reviewer(&node.step)),
     };
-    block.filter(|_| !thread.leave.authorized && !thread.leave.review_overruled && !thread.only_gathers())
+    // Gathered work has had its reviews, but a command that an agent chose for a criterion has not.
+    let is_reviewed = thread.only_gathers() && thread.claims.iter().all(|claim| claim.frozen);
+    block.filter(|_| !thread.leave.authorized && !thread.leave.review_overruled && !is_reviewed)
 }
 
 fn standing_objections(thread: &Thread, verification: &Verification) -> Vec<Objection> {

@@ -36,7 +36,8 @@ pub fn plan(plan: &Report) -> String {
     for (number, task) in (1..).zip(&plan.tasks) {
         let paths =
             if task.paths.is_empty() { String::new() } else { format!(" ({})", task.paths.join(", ")) };
-        lines.push(format!("{number}. {}{paths}", task.title));
+        let kind = if task.kind == Some(Kind::Preserve) { ", altering no behaviour" } else { "" };
+        lines.push(format!("{number}. {}{paths}{kind}", task.title));
         lines.extend(task.details.iter().flat_map(|details| indented(details)));
         lines.extend(task.check.iter().map(|check| format!("    checked by: {check}")));
     }

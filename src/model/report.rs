@@ -74,6 +74,9 @@ pub struct Task {
     /// What to do, if another agent will do it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub details: Option<String>,
+    /// `preserve`, if it must alter no behaviour.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<Kind>,
     /// The files that it touches.
     #[serde(default)]
     pub paths: Vec<String>,
@@ -250,6 +253,7 @@ impl Report {
         self.has_at_most(ITEM_LIMIT)?;
         for (index, task) in self.tasks.iter().enumerate() {
             require(filled(&task.title), "each task needs a `title`")?;
+            require(task.kind != Some(Kind::Answer), "a task's `kind` is `change` or `preserve`")?;
             let is_earlier =
                 |title: &&String| self.tasks[..index].iter().any(|earlier| earlier.title == **title);
             if let Some(title) = task.after.iter().find(|title| !is_earlier(title)) {

@@ -99,8 +99,8 @@ fn orphaned(dropped: &Thread) -> [Event; 2] {
 /// A thread that must land before this work starts.
 fn ahead_of<'a>(thread: &Thread, work: &Work, all: &[&'a Thread]) -> Option<&'a Thread> {
     let takes_turns = match work {
-        // A plan may have a hundred tasks, so each gets its workspace only when its turn has come.
-        Work::Prepare if thread.spawner().is_some() && matches!(thread.drive, Drive::On(_)) => false,
+        // A plan may have a hundred tasks, so each gets its workspace, and its start, when its turn has come.
+        Work::Prepare if thread.integrates() && matches!(thread.drive, Drive::On(_)) => false,
         Work::Prepare | Work::Release | Work::Verify { asked: Some(_) } => return None,
         Work::Spawn | Work::Join => false,
         Work::Offer => true,

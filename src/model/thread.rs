@@ -60,6 +60,8 @@ pub struct Thread {
     pub claims: Vec<Claim>,
     /// The criteria's claims, while an `each` is under way.
     pub deferred: Vec<Claim>,
+    /// Within an `each`, the claims that proved earlier work. They count as invariants until it ends.
+    pub earlier_proofs: BTreeSet<usize>,
     /// Claims whose commands were replaced or withdrawn. The reviewer sees them.
     pub tried: Vec<Claim>,
     pub lessons: Vec<String>,
@@ -105,6 +107,8 @@ pub struct Thread {
     pub leave: Leave,
     /// A pause was jumped over, so landing needs the owner's word in any mode.
     pub owes_approval: bool,
+    /// Parts or commands of its workflow were jumped over.
+    pub skipped_work: bool,
     /// The keys of concerns that the owner accepted for this thread.
     pub accepted: BTreeSet<Digest>,
     /// What this thread's answers settled for the whole project.
@@ -217,19 +221,14 @@ impl Thread {
         &self.charter.workflow
     }
 
-    pub fn kind(&self) -> Kind {
-        let usual = if self.is_merge() { Kind::Preserve } else { Kind::Change };
-        self.goal.as_ref().map_or(usual, |goal| goal.kind)
-    }
-
     /// It brings a whole branch into its target.
     pub fn is_merge(&self) -> bool {
-        matches!(self.charter.origin, Origin::Merge(_))
+        matches!(self.charter.origin, Origin::Merge { .. })
     }
 
     /// The thread that spawned it.
     pub fn spawner(&self) -> Option<&ThreadId> {
-        self.charter.parent.as_ref().filter(|_| self.charter.origin == Origin::Spawn)
+        self.charter.parent.as_ref().filter(|_| matches!(self.charter.origin, Origin::Spawn { .. }))
     }
 
     /// It spawns or was spawned. Such threads build on one another, so each must really land on the target.
@@ -237,15 +236,21 @@ impl Thread {
         self.spawner().is_some() || self.workflow().spawned().next().is_some()
     }
 
-    /// The commit on which its claims must fail, where that is not the one that it forks from: a parent's
-    /// claims are about all that its children did.
+    /// The commit on which its claims must fail, where that is not the one that it forks from: a part's
+    /// claims are about that part alone, and a parent's about all that its children did.
     pub fn claims_base(&self) -> Option<&Commit> {
+        let part = self.part.as_ref().filter(|_| !self.earlier_proofs.is_empty());
+        part.map(|part| &part.start).or(self.start_of_family())
+    }
+
+    /// For a parent, the commit that its children built on.
+    pub fn start_of_family(&self) -> Option<&Commit> {
         (!self.children.is_empty()).then_some(&self.charter.start)
     }
 
     /// Its head holds nothing but other threads' work.
     pub fn only_gathers(&self) -> bool {
-        let adds_nothing = self.claims_base().is_some() && self.stat.files == 0;
+        let adds_nothing = !self.children.is_empty() && self.stat.files == 0;
         self.gathered.as_ref().is_some_and(|commit| *commit == self.head || adds_nothing)
     }
 

@@ -1,5 +1,7 @@
 //! Renders an agent's prompt from the templates in `prompts/`.
 
+use std::error::Error;
+
 use minijinja::value::Serde;
 use serde_json::{Value, json};
 
@@ -35,7 +37,11 @@ impl Briefing<'_> {
         let mut own = thread.workflow().prompts.clone();
         own.extend(thread.brief(phase).and_then(|brief| Some((OWN.to_owned(), brief.prompt.clone()?))));
         let render = || templates::environment(own)?.get_template("prompt.md")?.render(Serde(&facts));
-        render().map_err(|error| Fault::config(format!("cannot render the prompt: {error}")))
+        render().map_err(|error| {
+            let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+            Fault::config(format!("cannot render the prompt: {}", causes.last().unwrap_or(&error)))
+                .next("correct the template, drop this thread, which keeps the old one, and start anew")
+        })
     }
 
     fn facts(&self) -> Result<Value> {
@@ -64,6 +70,7 @@ impl Briefing<'_> {
             })
         });
         let base = match phase {
+            Check if !thread.children.is_empty() => thread.start_of_family().cloned(),
             GoFix | Check => Some(ctx.repo().fork_point(&thread.head, &thread.target)?),
             Goal | Plan | Go => None,
         };

@@ -30,6 +30,9 @@ pub fn built_in(name: &str) -> Option<&'static str> {
 pub(super) fn environment(own: BTreeMap<String, String>) -> Result<Environment<'static>, Error> {
     let mut templates = Environment::new();
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
+    templates.set_formatter(|out, state, value| {
+        if value.is_none() { Ok(()) } else { minijinja::escape_formatter(out, state, value) }
+    });
     templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?);
     templates
         .set_loader(move |name| Ok(own.get(name).map(String::as_str).or(built_in(name)).map(str::to_owned)));

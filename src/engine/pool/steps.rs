@@ -24,12 +24,9 @@ pub(super) fn run(
     let thread = &*threads[0];
     match work {
         Work::Prepare => {
-            // A child starts from all that has landed while it waited.
-            let is_new_child = thread.spawner().is_some() && thread.head == thread.charter.start;
-            let newest = is_new_child.then(|| ctx.repo().require_tip(&thread.target)).transpose()?;
             let start = Start {
                 branch: &thread.charter.branch,
-                commit: newest.as_ref().unwrap_or(&thread.head),
+                commit: &children::start_of(ctx, ledger, thread)?,
                 uncommitted: thread.saved.as_ref(),
             };
             let manifest = ctx.manifest(thread)?;

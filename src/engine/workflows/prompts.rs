@@ -8,7 +8,7 @@ use super::{Library, PROMPTS};
 use crate::{
     config::yaml,
     engine::agent::templates,
-    model::{Fault, FieldRef, Result},
+    model::{Fault, FieldRef, Result, Task},
 };
 
 pub type Prompts = BTreeMap<String, String>;
@@ -37,13 +37,24 @@ impl Library {
             prompts.insert(format!("{stem}.md"), text);
         }
         for (stem, file) in &files {
-            examine(&prompts[&format!("{stem}.md")], &prompts).map_err(|Flaw { line, cause }| {
+            // The folder may hold a README too. A file that a step names is examined with that step.
+            let name = format!("{stem}.md");
+            if templates::built_in(&name).is_none()
+                && !prompts.values().any(|text| included(text).any(|one| one == name))
+            {
+                continue;
+            }
+            examine(&prompts[&name], &prompts).map_err(|Flaw { line, cause }| {
                 Fault::config(format!("{file}:{line}: {cause}"))
                     .next(format!("correct line {line} of {file}"))
             })?;
         }
         Ok(prompts)
     }
+}
+
+fn included(template: &str) -> impl Iterator<Item = &str> {
+    INCLUDE.captures_iter(template).map(|found| found.extract::<1>().1[0])
 }
 
 pub fn text_of<'a>(name: &str, prompts: &'a Prompts) -> Option<&'a str> {
@@ -60,14 +71,20 @@ pub fn examine(template: &str, prompts: &Prompts) -> Result<Vec<FieldRef>, Flaw>
         line: error.line().unwrap_or(1),
         cause: format!("the template is broken: {}", error.detail().unwrap_or("a syntax error")),
     })?;
-    let mut included = INCLUDE.captures_iter(template).map(|found| found.extract::<1>().1[0]);
-    if let Some(name) = included.find(|name| text_of(name, prompts).is_none()) {
+    if let Some(name) = included(template).find(|name| text_of(name, prompts).is_none()) {
         return Err(flaw(name, format!("it includes `{name}`, which is not in {PROMPTS}")));
     }
     let (known, mut fields) = (templates::known_variables(), Vec::new());
     for variable in &variables {
         match variable.split('.').collect::<Vec<_>>()[..] {
             ["steps", step, field, ..] => fields.push(FieldRef { step: step.into(), field: field.into() }),
+            ["item", field, ..] if !Task::FIELDS.contains(&field) => {
+                let fields = Task::FIELDS.join(", ");
+                return Err(flaw(
+                    variable,
+                    format!("an item has no `{field}`: a task has {fields}, and a text nothing"),
+                ));
+            }
             [root, ..] if !known.contains(root) => {
                 let near = yaml::nearest(root, known.iter().map(String::as_str)).unwrap_or_default();
                 return Err(flaw(root, format!("unknown variable `{root}`; did you mean `{near}`?")));

@@ -190,6 +190,8 @@ impl Reader<'_> {
             Verb::Ship => Step::Ship { approve: file.approve.unwrap_or_default() },
             Verb::Master => Step::Master {},
             Verb::Run => {
+                // A parent counts on what its children make.
+                self.writes = self.writes.or((self.lineage.len() > 1).then_some(at));
                 let command = file.command.filter(|command| !command.trim().is_empty());
                 Step::Run {
                     command: command.ok_or_else(|| lacks("command"))?,

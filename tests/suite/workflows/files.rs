@@ -44,6 +44,7 @@ fn each_mistake_is_named_with_its_line() {
         ("{do: agent, phase: PLAN, prompt: gone.md}", "no prompt `gone.md`"),
         ("{do: agent, phase: PLAN, prompt: '{{ reqest }}'}", "did you mean `request`?"),
         ("{do: agent, phase: PLAN, prompt: '{{ steps.plan.rsik }}'}", "no field `rsik`"),
+        ("{do: agent, phase: PLAN, prompt: '{{ item.name }}'}", "an item has no `name`"),
         ("{do: agent, phase: PLAN, prompt: '{% if %}'}", "the template is broken"),
         (
             "{do: ask, question: {title: t, text: t, why: w, recommended: a, options: []}}",

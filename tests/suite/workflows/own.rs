@@ -52,6 +52,27 @@ fn a_step_whose_condition_fails_is_skipped() {
 }
 
 #[test]
+fn an_empty_list_ends_the_thread_with_nothing_to_ship() {
+    let none = reports(&json!({"summary": "None", "result": {"risk": "low", "files": []}}));
+    let world = project(&[("PLAN", &none)]);
+    assert!(world.ork(&["run", "--workflow", "sweep", "Shout"]).ok().stdout.contains("shipped nothing"));
+    assert_eq!(prompted(&world, "shout"), ["PLAN"]);
+}
+
+#[test]
+fn a_message_after_a_failed_command_goes_to_the_agent_with_the_output() {
+    let world = World::new().agent(&[("GO", r#"echo 'echo hello.' > greet.sh; echo '{"summary": "Dot"}'"#)]);
+    let steps = "steps: [{do: agent, phase: GO}, {do: run, command: 'sh greet.sh | grep ! || { echo no mark; false; }'}, {do: ship}]";
+    world.write(".ork/workflows/loud.yaml", steps);
+    world.write(".ork/prompts/README.md", "Use {{ name }} as you like.");
+    world.ork(&["run", "--workflow", "loud", "Shout"]).exits(1);
+    world.ork(&["thread", "say", "shout", "mend it"]).ok();
+    world.ork(&["thread", "wait", "shout"]).ok();
+    assert!(last_prompt(&world, "shout").contains("    no mark"));
+    assert_eq!(shipped_greeting(&world), "echo hello!");
+}
+
+#[test]
 fn a_failed_command_stops_the_thread_and_what_a_command_writes_is_verified() {
     let world = World::new().agent(&[]);
     world.write(

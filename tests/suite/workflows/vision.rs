@@ -6,7 +6,8 @@ use crate::{
     support::{MANIFEST, eventually},
 };
 
-const NAMES_ITS_TASK: &str = r#"name=$(echo "$prompt" | sed -n '/^<request>/{n;p;q;}')"#;
+const NAMES_ITS_TASK: &str =
+    r#"name=$(echo "$prompt" | sed -n '/^<request>/{n;p;q;}'); [ -n "$name" ] || exit 1"#;
 
 fn goal(command: &str) -> String {
     reports(
@@ -45,14 +46,14 @@ fn twelve_tasks_reach_dev_and_then_main_through_a_conflict_a_rejection_a_questio
         &json!({"questions": [{"title": "Colour", "text": "Red or blue?", "why": "w", "recommended": "a",
         "options": [{"label": "Red", "consequence": "c"}, {"label": "Blue", "consequence": "c"}]}]}),
     );
+    let waits_for_t2 = WAIT_FOR_GO.replace("/go", "/t2-began");
     let go = format!(
         r#"for needed in $(echo "$prompt" | sed -n 's/^needs: //p'); do [ -e "$needed.txt" ] || exit 1; done
-case $name:$ORK_ATTEMPT in
-t2:*) {WAIT_FOR_GO}; echo two >> menu ;;
-t3:*) echo three >> menu ;;
-t9:1) {asks}
-exit ;;
-t9:2) echo "$prompt" | grep -q 'answered: Blue' || exit 1 ;;
+case $name in
+t2) {WAIT_FOR_GO}; echo two >> menu ;;
+t3) {waits_for_t2}; echo three >> menu ;;
+t9) echo "$prompt" | grep -q 'answered: Blue' || {{ {asks}
+exit; }} ;;
 esac"#
     );
     let fix = r#"[ -e menu ] && sed -i.old '/^[<=>]\{7\}/d' menu && rm menu.old
@@ -60,7 +61,7 @@ echo "$prompt" | grep -q 'too plain' && echo polished > t8.notes
 echo '{"summary": "Mended"}'"#;
     let review = format!(
         r#"{NAMES_ITS_TASK}
-if [ $name:$ORK_ATTEMPT = t8:1 ]; then echo '{{"summary": "No", "findings": [{{"severity": "high", "text": "too plain"}}]}}'
+if [ $name = t8 ] && [ ! -e t8.notes ]; then echo '{{"summary": "No", "findings": [{{"severity": "high", "text": "too plain"}}]}}'
 else echo '{{"summary": "Fine", "findings": []}}'; fi"#
     );
     let goal = goal("test $(cat t*.txt | wc -l) = 12");
@@ -71,6 +72,8 @@ else echo '{{"summary": "Fine", "findings": []}}'; fi"#
     let is = |name: &str, state: &str| {
         threads(&world).iter().any(|one| one["name"] == name && one["state"] == state)
     };
+    eventually("t2 has begun", || is("t2", "running") && !prompted(&world, "t2").is_empty());
+    world.write(world.root.join("bin/t2-began"), "");
     eventually("t3 has landed while t2 is at work", || is("t3", "done") && is("t2", "running"));
     world.kill_pool();
     world.write(world.root.join("bin/go"), "");
@@ -131,6 +134,7 @@ echo "{\"summary\": \"Bound\", \"claims\": [{\"statement\": \"s\", \"criterion\"
         "shop"
     );
     assert_eq!(states(&world), ["done"; 4]);
+    assert_eq!(prompted(&world, "shop"), ["GOAL", "PLAN", "GO", "CHECK"]);
     assert_eq!(world.remote_git(&["branch", "--list", "dev"]), "");
     assert!(world.ork(&["run", "--workflow", "vision"]).exits(2).stderr.contains("no vision"));
 
@@ -156,6 +160,61 @@ fn a_branch_that_ork_did_not_make_is_left_alone_unless_it_is_named() {
     world.ork(&["run", "--workflow", "vision"]).ok();
     assert_eq!(shipped_files(&world, "next"), ["one.txt", "two.txt"]);
     assert_eq!(prompted(&world, "shop"), ["GOAL", "PLAN"]);
+}
+
+#[test]
+fn a_merge_leaves_out_a_claim_that_a_later_task_outdated() {
+    let plan =
+        reports(&json!({"summary": "s", "tasks": [{"title": "one"}, {"title": "two", "after": ["one"]}]}));
+    let world = project(MANIFEST, &goal("grep -q two two.txt"), &plan, "rm -f one.txt", &[]);
+    world.ork(&["run", "--workflow", "vision"]).ok();
+    assert!(world.ork(&["merge"]).ok().stdout.contains("left out the claim \"one is there\""));
+    assert!(prompted(&world, "merge-dev-into-main").is_empty());
+    assert_eq!(shipped_files(&world, "main"), ["two.txt"]);
+}
+
+#[test]
+fn a_vision_that_waits_for_a_thread_builds_on_it() {
+    let needs_first = "[ $name = first ] || [ -e first.txt ] || exit 1";
+    let world = pair(MANIFEST, needs_first, &[]);
+    world.ork(&["thread", "new", "first", "--workflow", "task"]).ok();
+    world.ork(&["run", "--workflow", "vision", "--after", "first", "--detach"]).ok();
+    world.ork(&["thread", "resume", "first"]).ok();
+    world.ork(&["thread", "wait", "shop"]).ok();
+    assert_eq!(shipped_files(&world, "dev"), ["first.txt", "one.txt", "two.txt"]);
+}
+
+#[test]
+fn a_running_vision_passes_messages_on_and_is_not_derailed_by_ship_or_plan() {
+    let heeds = r#"echo '{"summary": "Heeded"}'"#;
+    let world = pair(MANIFEST, WAIT_FOR_GO, &[("GO-FIX", heeds)]);
+    world.ork(&["run", "--workflow", "vision", "--detach"]).ok();
+    eventually("the children are at work", || states(&world) == ["running", "running", "held"]);
+    assert!(world.ork(&["phase", "run", "shop", "PLAN"]).exits(1).stderr.contains("cannot run again"));
+    world.ork(&["thread", "say", "shop", "in lower case"]).ok();
+    assert_eq!(events(&world, "two", "said"), ["in lower case"]);
+    world.write(world.root.join("bin/go"), "");
+    world.ork(&["ship", "shop"]).ok();
+    assert_eq!(states(&world), ["done"; 3]);
+}
+
+#[test]
+fn children_get_their_item_and_need_no_goal() {
+    let world = project(MANIFEST, "", "", "echo \"$prompt\" | grep -qx \"Item $name\" || exit 1", &[]);
+    world.write(
+        ".ork/workflows/part.yaml",
+        "steps: [{do: agent, phase: GO, prompt: 'Item {{ item }}'}, {do: ship}]",
+    );
+    world.write(
+        ".ork/workflows/fan.yaml",
+        "steps:
+  - {id: all, do: run, command: 'echo one; echo two'}
+  - {do: spawn, in: all.lines, workflow: part}
+  - {do: ship}",
+    );
+    world.ork(&["run", "--workflow", "fan", "Fan out"]).ok();
+    assert_eq!(shipped_files(&world, "dev"), ["one.txt", "two.txt"]);
+    assert!(prompted(&world, "fan-out").is_empty());
 }
 
 #[test]

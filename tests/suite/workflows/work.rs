@@ -28,7 +28,7 @@ fn each_slice_is_verified_before_the_next_sees_the_plan_and_its_result() {
         .iter()
         .map(|verified| verified["claims"].as_array().unwrap().len())
         .collect();
-    assert_eq!(claims, [1, 2]);
+    assert_eq!(claims, [1, 2, 2]);
     let second =
         std::fs::read_to_string(events(&world, "two-files", "prompted")[2]["file"].as_str().unwrap());
     let second = second.unwrap();
@@ -61,6 +61,37 @@ fn a_slice_cannot_ride_on_an_earlier_ones_work_or_proof() {
     let world = project(&[("GO:2", idle), ("GO-FIX:1", &unproven), ("GO-FIX:2", &honest)]);
     let said = build(&world).ok().stderr;
     assert!(said.contains("has changed nothing") && said.contains("no claim of its own"), "{said}");
+}
+
+fn claims(statement: &str, command: &str) -> String {
+    reports(&json!({"summary": "Done", "claims": [{"statement": statement, "command": command}]}))
+}
+
+#[test]
+fn a_slice_can_neither_undo_nor_borrow_an_earlier_ones_proof() {
+    let undoes =
+        format!("rm alpha.txt; echo beta > beta.txt\n{}", claims("alpha is there", "grep -q beta beta.txt"));
+    let borrows = format!("echo junk > beta.txt\n{}", claims("beta is there", "grep -q alph alpha.txt"));
+    for (second, reason) in [(undoes, "claims.failed"), (borrows, "claims.empty")] {
+        let world = project(&[("GO:2", &second), ("GO-FIX", r#"echo '{"summary": "No"}'"#)]);
+        build(&world).exits(1);
+        assert_eq!(shown(&world, "two-files")["reason"], reason);
+    }
+}
+
+#[test]
+fn slices_may_share_a_test_command_or_only_refactor() {
+    let extends = format!(
+        "{NAMES_ITS_PART}\necho $name > $name.txt; echo \"grep -q $name $name.txt\" >> test.sh\n{}",
+        claims("the tests pass", "sh -e test.sh")
+    );
+    let tidies = r#"echo '# tidy' >> greet.sh; echo '{"summary": "Tidied"}'"#;
+    let refactor = json!({"summary": "s", "tasks": [{"title": "a", "kind": "preserve"}, {"title": "b", "kind": "preserve"}]});
+    for steps in [&[("GO", extends.as_str())][..], &[("GO", tidies), ("PLAN", &reports(&refactor))]] {
+        let world = project(steps);
+        build(&world).ok();
+        assert_eq!(prompted(&world, "two-files"), ["PLAN", "GO", "GO", "CHECK"]);
+    }
 }
 
 #[test]
@@ -98,6 +129,6 @@ fn shipping_past_unbuilt_slices_needs_the_owners_word() {
         "options": [{"label": "Yes", "consequence": "c"}, {"label": "No", "consequence": "c"}]}]}));
     let world = project(&[("GO:2", &asks)]);
     build(&world).exits(5);
-    assert!(world.ork(&["ship", "two-files"]).exits(5).stderr.contains("Ship 1 file"));
+    assert!(world.ork(&["ship", "two-files"]).exits(5).stderr.contains("left steps of its workflow undone"));
     assert!(shipped_files(&world, "main").is_empty());
 }
