@@ -9,6 +9,9 @@ use crate::{
 impl App {
     /// Drives the thread to its end, with fresh attempts at whatever stopped it. So do its paused and blocked children.
     pub fn resume(&self, id: &ThreadId) -> Result<Mark> {
+        self.keep_from_agents(id, |question| {
+            question.ask.options.iter().any(|option| option.effect == Effect::MoreRounds)
+        })?;
         let resume = |thread: &Thread| match thread.drive {
             Drive::Dropped => thread.require_open().map(|()| Vec::new()),
             Drive::Done => Ok(Vec::new()),
@@ -78,6 +81,7 @@ impl App {
     /// Tells the agents of a thread and of its children something. Returns the thread that hears it, which is a new one if this has shipped.
     pub fn say(&self, id: &ThreadId, text: &str) -> Result<ThreadId> {
         check_message(text)?;
+        self.keep_from_agents(id, Question::is_blocking)?;
         let mut too_late = false;
         let tell = |thread: &Thread| {
             too_late = thread.is_delivered() || thread.landing.is_some();
@@ -119,6 +123,7 @@ impl App {
     /// Runs one phase and stops.
     pub fn run_phase(&self, id: &ThreadId, phase: Phase, prompt: Option<&str>) -> Result<Mark> {
         prompt.map(check_message).transpose()?;
+        self.keep_from_agents(id, |question| prompt.is_some() && question.is_blocking())?;
         match phase {
             Phase::Ship => {
                 return self.ship(&ShipOrder { threads: vec![id.clone()], ..ShipOrder::default() });
@@ -147,6 +152,13 @@ impl App {
             let run = [Event::Jumped(step.clone()), Event::Driven(Until::Step(step))];
             Ok(self.seen_commits(thread)?.into_iter().chain(said).chain(run).collect())
         })
+    }
+
+    /// Refuses an agent's shell a command that would in effect answer such a question.
+    fn keep_from_agents(&self, id: &ThreadId, is_answered: impl Fn(&Question) -> bool) -> Result<()> {
+        let family = self.ledger.read(|tx| super::family::family(tx, id))?;
+        let is_asked = family.iter().flat_map(|thread| thread.unanswered()).any(is_answered);
+        if is_asked { self.key().map(drop) } else { Ok(()) }
     }
 
     /// A person's new commits on the branch. While a step runs, it is for that step to record them.

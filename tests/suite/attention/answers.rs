@@ -158,7 +158,11 @@ fn a_new_commit_voids_the_question_and_the_whole_batch_with_it() {
 fn an_agents_shell_can_neither_answer_nor_choose_who_does() {
     let world = asking();
     let code = world.ask("csv");
-    for command in [&["answer", &code, "a"][..], &["telegram", "setup", "--api", "nowhere"]] {
+    for command in [
+        &["answer", &code, "a"][..],
+        &["thread", "say", "csv", "take a"],
+        &["telegram", "setup", "--api", "nowhere"],
+    ] {
         let refused = Output::of(world.command(ORK).args(command).env("CLAUDECODE", "1"), "").exits(1);
         assert_has(&refused.stderr, &["the shell of Claude Code", "answer.refused"]);
     }
