@@ -3,8 +3,8 @@
 pub mod agent;
 mod children;
 mod context;
-pub mod memory;
 pub mod integration;
+pub mod memory;
 pub mod opening;
 pub mod pool;
 mod script;
