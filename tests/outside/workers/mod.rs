@@ -38,6 +38,8 @@ fn a_thread_is_verified_and_shipped_on_a_confined_worker() {
 verify:\n  where: 'test $MACHINE$WORD = farhello && test -f made && {confined}'"
     ));
     let (world, worker) = (&fleet.conductor, fleet.worker("far"));
+    // A worker is never looser than its conductor.
+    worker.world.settings("confinement: {enabled: false}\n");
 
     world.ork(&["run", "add an exclamation mark", "--mode", "auto"]).ok();
 

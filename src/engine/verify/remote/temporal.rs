@@ -137,7 +137,7 @@ impl Link {
                         .next("run `ork worker` in a clone, or verify on this machine: ork worker leave")
                 }
             };
-            let _ = timeout(BEAT, job.cancel(Default::default())).await;
+            let _ = timeout(PATIENCE / 2, job.cancel(Default::default())).await;
             Err(fault)
         })
     }
