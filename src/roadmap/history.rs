@@ -6,11 +6,8 @@ use super::{Book, Page, PageId, page::Shelf};
 use crate::{
     config::Manifest,
     git::{Repo, Reverts},
-    model::{Commit, Result, Summary},
+    model::{Commit, ROADMAP_TRAILER, Result, Summary},
 };
-
-/// Names the item in the commit that lands a thread, so that every clone can tell.
-pub const TRAILER: &str = "Ork-Roadmap: ";
 
 /// The ledger's threads for each item, oldest first.
 pub struct Ties<'a>(HashMap<PageId, Vec<&'a Summary>>);
@@ -61,9 +58,11 @@ impl History {
         let tips;
         (history.base, tips) = base(repo, Manifest::load(book.files.tree.root())?.and_then(|own| own.base))?;
         history.off_base = repo.beyond(history.named.values(), &tips)?;
-        let log = repo.mentioning(&tips, &[TRAILER, Reverts::MARK])?;
+        let log = repo.mentioning(&tips, &[ROADMAP_TRAILER, Reverts::MARK])?;
         for entry in log.iter().rev() {
-            for item in entry.message.lines().filter_map(|line| line.strip_prefix(TRAILER)?.parse().ok()) {
+            for item in
+                entry.message.lines().filter_map(|line| line.strip_prefix(ROADMAP_TRAILER)?.parse().ok())
+            {
                 history.trailed.entry(item).or_default().push(entry.commit.clone());
             }
         }

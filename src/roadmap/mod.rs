@@ -19,7 +19,6 @@ mod tables;
 mod verify;
 
 pub use book::{Book, open_item};
-pub use history::TRAILER;
 pub use id::PageId;
 pub use init::{Made, init};
 pub use page::{Page, Status};

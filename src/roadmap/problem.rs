@@ -3,11 +3,10 @@
 use std::fmt;
 
 use serde::Serialize;
-use strum::EnumIter;
 
 use crate::model::text;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, EnumIter)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Rule {
     #[serde(rename = "page.invalid")]
     PageInvalid,

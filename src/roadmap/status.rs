@@ -89,7 +89,13 @@ type Standing = (Group, String, Option<String>);
 
 impl Facts<'_> {
     fn item(&self, page: &Page) -> Item {
-        let thread = self.ties.to(page).iter().rfind(|thread| !thread.is_finished());
+        // States are in the order of how much they need the owner.
+        let thread = self
+            .ties
+            .to(page)
+            .iter()
+            .filter(|thread| !thread.is_finished())
+            .min_by_key(|thread| thread.state);
         let (group, note, next) = match thread {
             Some(thread) => of_thread(page, thread),
             None if page.is_closed() => self.closed(page),

@@ -6,6 +6,7 @@ mod conduct;
 mod config;
 mod git;
 mod hosts;
+mod manual;
 mod memory;
 mod process;
 mod roadmap;

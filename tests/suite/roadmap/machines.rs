@@ -59,6 +59,8 @@ fn an_unreachable_remote_is_never_shown_as_empty() {
 
     let status = laptop.ork(&["network", "status"]).exits(1).stdout;
     assert!(status.contains("unreachable; last seen") && status.contains("desk"), "{status}");
+    let pulse = laptop.ork(&["pulse"]).ok().stdout;
+    assert!(pulse.contains("unreachable; last seen") && pulse.contains("desk (0 threads, "), "{pulse}");
     assert_eq!(others(&stranger), Value::Null);
     stranger.ork(&["network", "join"]).exits(1);
     assert_eq!(stranger.json(&["network", "status"])["joined"], false);
@@ -75,4 +77,20 @@ fn a_report_that_cannot_be_read_is_shown_as_such() {
     let world = World::new();
     world.git(&["push", "--quiet", "origin", "HEAD:refs/ork/machines/odd"]);
     assert!(world.ork(&["network", "status"]).ok().stdout.contains("odd  its report cannot be read"));
+}
+
+#[test]
+fn the_pulse_refreshes_an_old_view_in_the_background() {
+    let desk = World::new();
+    let laptop = machine(&desk);
+    laptop.ork(&["network", "join"]).ok();
+    desk.ork(&["network", "join", "--name", "desk"]).ok();
+
+    let file = laptop.state().join("machine.json");
+    let mut record: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+    record["contact"]["tried_at"] = json!("2020-01-01T00:00:00Z");
+    fs::write(&file, record.to_string()).unwrap();
+    eventually("the pulse shows the desk", || {
+        laptop.json(&["pulse"])["network"][0]["machines"][0]["name"] == "desk"
+    });
 }

@@ -20,7 +20,12 @@ fn a_thread_carries_an_item_from_planned_to_shipped() {
 
     world.ork(&["run", "#Auto", "--roadmap", "rm-1"]).ok();
     let merge = world.remote_git(&["rev-parse", "main"]);
-    assert_eq!(standing(&world, "RM-001")["hitl"], true);
+    for clone in [&world, &machine(&world)] {
+        assert_eq!(
+            standing(clone, "RM-001")["note"],
+            format!("{} has landed: is that all of it?", &merge[..8])
+        );
+    }
     let shown = world.json(&["docs", "sync"]);
     assert_eq!(
         shown["edits"][0]["changes"],
