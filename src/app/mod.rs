@@ -17,6 +17,7 @@ mod issue;
 mod library;
 pub mod live;
 pub mod memory;
+mod request;
 pub mod roadmap;
 mod rulings;
 pub mod setup;

@@ -1,9 +1,6 @@
 //! `ork run`, `ork phase` and `ork retry`: the commands that set agents to work.
 
-use std::{
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
 use serde_json::json;
 use strum::IntoEnumIterator;
@@ -14,8 +11,8 @@ use super::{
     show,
 };
 use crate::{
-    app::{App, NewThread, Opened, workflows},
-    model::{self, request::REQUEST_BYTE_LIMIT, *},
+    app::{App, NewThread, Opened},
+    model::{self, *},
 };
 
 #[derive(clap::Args)]
@@ -107,12 +104,9 @@ impl Request {
             run,
             ..NewThread::default()
         };
-        let is_vision =
-            like.mode.as_deref().is_some_and(|mode| workflows::read_name(mode).0 == workflows::VISION);
-        let all = match self.request {
-            Some(typed) => vec![with_request(&app, typed, like)?],
-            None if is_vision && like.issue.is_none() => app.ready_visions(&like)?,
-            None => vec![like],
+        let all = match self.request.as_deref() {
+            Some("-") => vec![like.reading(std::io::stdin())?],
+            _ => app.requests(self.request, like)?,
         };
         let opened = all.into_iter().map(|new| app.start(new).inspect(|opened| tell_notes(shell, opened)));
         opened.collect::<Result<_>>().map(|opened| (app, opened))
@@ -121,35 +115,6 @@ impl Request {
 
 pub fn tell_notes(shell: &Shell, opened: &Opened) {
     opened.notes.iter().for_each(|note| shell.out.note(&format!("{}: {note}", Ink::Warn.on("note"))));
-}
-
-fn with_request(app: &App, typed: String, like: NewThread) -> Result<NewThread> {
-    let path = Path::new(&typed);
-    if typed == "-" {
-        Ok(NewThread { request: read_request(std::io::stdin())?, imported: true, ..like })
-    } else if path.is_file() {
-        let request = read_request(std::fs::File::open(path).doing(format!("read {typed}"))?)?;
-        let inside = |real: PathBuf| Some(real.strip_prefix(app.root()).ok()?.to_str()?.to_owned());
-        let origin = path.canonicalize().ok().and_then(inside).map(Origin::File).unwrap_or_default();
-        Ok(NewThread { request, imported: true, origin, ..like })
-    } else if request::looks_like_path(&typed) {
-        Err(Fault::usage(format!("there is no file {}", text::line(&typed, 200)))
-            .next("correct the path, or say what you want in a sentence"))
-    } else {
-        Ok(NewThread { request: typed, ..like })
-    }
-}
-
-fn read_request(source: impl Read) -> Result<String> {
-    let mut bytes = Vec::new();
-    source.take(2 * REQUEST_BYTE_LIMIT as u64).read_to_end(&mut bytes).doing("read the request")?;
-    match String::from_utf8(bytes) {
-        Err(error) if error.as_bytes().len() <= REQUEST_BYTE_LIMIT => {
-            Err(Fault::usage("the request is not UTF-8 text")
-                .next("save it as UTF-8, or give the file with --attach"))
-        }
-        other => Ok(other.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())),
-    }
 }
 
 #[derive(clap::Args)]
