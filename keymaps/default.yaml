@@ -45,6 +45,8 @@ home:
   H: show-archived
   b: board
   s: stats
+  R: roadmap
+  M: merge
   ctrl-r: refresh
   P: projects
   T: themes
@@ -116,6 +118,9 @@ input:
   down: down
   pageup: page-up
   pagedown: page-down
+  ctrl-t: workflow
+  ctrl-s: squad
+  ctrl-l: shared
   ctrl-o: attach
   ctrl-g: editor
   ctrl-z: suspend

@@ -24,7 +24,9 @@ impl App {
 
     /// What the thread's workspace holds beyond its last commit, new files included. The workspace is not touched.
     pub fn uncommitted(&self, id: &ThreadId) -> Result<Option<Patch>> {
-        if self.thread(id)?.workspace.is_none() {
+        let thread = self.thread(id)?;
+        // What is uncommitted in a shared checkout may be anyone's.
+        if thread.workspace.is_none() || thread.charter.shared {
             return Ok(None);
         }
         let workspace = Workspace::open(&self.ctx, id)?;

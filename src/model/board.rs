@@ -177,6 +177,7 @@ impl Card<'_> {
         notes.extend(thread.part.map(|(number, parts)| format!("part {number}/{parts}")));
         notes.push(match (thread.state, &thread.hold) {
             (State::Held, Some(Hold::Behind { .. })) if self.tasks.is_some() => return notes,
+            _ if let Some(what) = &thread.awaits => format!("waits for {what}"),
             _ if !self.waits_for.is_empty() => format!("after {}", self.waits_for.join(", ")),
             (State::Held, Some(Hold::Behind { thread })) => format!("behind {thread}"),
             (State::Running | State::Waiting, _) => thread.phase.to_string(),

@@ -83,7 +83,7 @@ pub enum Measure {
     FirstTry,
     #[strum(serialize = "false claims")]
     FalseClaims,
-    #[strum(serialize = "waited for you")]
+    #[strum(serialize = "waiting")]
     Waiting,
     #[strum(serialize = "tokens")]
     Tokens,

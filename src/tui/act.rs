@@ -2,7 +2,7 @@
 
 use super::{
     Ui,
-    home::{Pane, Tab, View},
+    home::{Tab, View},
     keys::Action,
     message::{DiffKind, Editing, Job, Order, Verb},
     page::{self, Item},
@@ -33,7 +33,7 @@ impl Ui {
             Answer if self.inbox.open.is_empty() => Some("no question is open"),
             Undo if self.undo.is_empty() => Some("there is nothing to undo"),
             LastError if self.last_fault.is_none() => Some("nothing has failed"),
-            Init if self.setup.as_ref().is_some_and(|setup| setup.overview.has_manifest) => {
+            Init if self.overview.as_ref().is_some_and(|overview| overview.has_manifest) => {
                 Some("orkastery.yaml exists")
             }
             Message | Diff | Edit | TakeOver | Shell | Pause | Retry | Verify | Ship | Drop | Archive
@@ -60,10 +60,7 @@ impl Ui {
         }
         let open = |thread: &Summary| !thread.is_finished();
         match action {
-            Action::New => {
-                self.jobs.push(Job::History(self.project().root.clone()));
-                Prompt::open(Purpose::Start, self);
-            }
+            Action::New => Prompt::open(Purpose::Start(None), self),
             Action::Answer => Batch::open(self),
             Action::Message => Prompt::open(Purpose::Say(self.chosen_ids(|_| true)), self),
             Action::Edit => self.edit_report(),
@@ -91,6 +88,11 @@ impl Ui {
             }
             Action::Archive => self.each(Verb::Archive, |thread| !thread.archived),
             Action::Undo => self.undo.pop().into_iter().for_each(|order| self.order(order)),
+            Action::Merge => self.confirm_merge(),
+            Action::Refresh => {
+                self.home.detail.is_diff_stale = true;
+                self.jobs.push(Job::Reread(self.project().root.clone()));
+            }
             Action::Init => self.order(Order::Init),
             Action::Projects => self.popups.push(Popup::Picker(Picker::projects(self))),
             Action::Themes => self.popups.push(Popup::Picker(Picker::themes(self))),
@@ -150,9 +152,21 @@ impl Ui {
         self.popups.push(Popup::Confirm(Confirm { title, text, verb: "ship", job }));
     }
 
+    fn confirm_merge(&mut self) {
+        let text = "A thread merges what the visions have landed on the integration branch into the base. An agent \
+                    resolves any conflict, and ork verifies the result before it lands.";
+        let job = Job::Order(self.project().root.clone(), Order::Merge);
+        self.popups.push(Popup::Confirm(Confirm {
+            title: "Merge?".into(),
+            text: text.into(),
+            verb: "merge",
+            job,
+        }));
+    }
+
     fn quit(&mut self) {
         let comments: usize = self.home.comments.values().map(|comments| comments.len()).sum();
-        let is_prose = |purpose: &Purpose| matches!(purpose, Purpose::Start | Purpose::Say(_));
+        let is_prose = |purpose: &Purpose| matches!(purpose, Purpose::Start(_) | Purpose::Say(_));
         let drafts = self
             .drafts
             .iter()
@@ -177,7 +191,7 @@ impl Ui {
     pub(super) fn page(&mut self) -> &mut page::Page {
         match self.popups.last_mut() {
             Some(Popup::Reader(reader)) => &mut reader.page,
-            _ => self.home.detail.page(self.home.focus, self.home.tab),
+            _ => self.home.page(self.home.focus),
         }
     }
 
@@ -192,7 +206,8 @@ impl Ui {
         let Some((phase, text)) = editable(thread) else { return };
         let text = self.drafts.get(&Purpose::Revision(thread.id.clone())).cloned().unwrap_or(text);
         self.jobs.push(Job::Edit(Editing::Report(thread.id.clone(), phase), text));
-        (self.home.view, self.home.tab, self.home.focus) = (View::Threads, Tab::Plan, Pane::Threads);
+        self.home.show(View::Threads);
+        self.home.tab = Tab::Plan;
     }
 
     /// An edit that does not read stays as a draft, so the next one starts from it.

@@ -90,7 +90,7 @@ impl Ui {
             Target::File(item) => self.home.detail.page(Pane::Main, Tab::Diff).jump(item),
             Target::Pane(pane) => {
                 self.home.focus = pane;
-                let page = self.home.detail.page(pane, self.home.tab);
+                let page = self.home.page(pane);
                 if pane != Pane::Threads && page.area.contains(at) {
                     page.click(at.y, &self.outfit.theme);
                 }
@@ -103,9 +103,9 @@ impl Ui {
             under.iter().find_map(|target| if let Target::Pane(pane) = target { Some(*pane) } else { None });
         match (self.popups.last_mut(), pane) {
             (Some(popup), _) => popup.wheel(step, rows, &self.outfit.theme),
-            (None, _) if self.home.view != View::Threads => self.navigate(step),
             (None, Some(Pane::Threads)) => drop(self.home.list.step(step)),
-            (None, Some(pane)) => self.home.detail.page(pane, self.home.tab).scroll(rows, &self.outfit.theme),
+            (None, Some(pane)) => self.home.page(pane).scroll(rows, &self.outfit.theme),
+            (None, None) if matches!(self.home.view, View::Board | View::Stats) => self.navigate(step),
             (None, None) => {}
         }
     }

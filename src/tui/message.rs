@@ -2,8 +2,12 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use super::{page::Item, theme::Theme};
-use crate::app::Overview;
+use super::{View, page::Item, theme::Theme};
+use crate::app::{
+    Overview,
+    roadmap::{Network, Roadmap},
+    workflows::MODES,
+};
 use crate::model::{
     Activity, AgentPhase, Commit, Entry, Fault, Question, Report, Result, Summary, Thread, ThreadId, Workflow,
 };
@@ -17,18 +21,44 @@ pub struct Project {
     pub stalled: bool,
 }
 
-/// What the project on screen has set up. It costs git commands, so it arrives after the threads.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Setup {
-    pub overview: Overview,
+/// What the composer offers. It is read each time that the composer opens, and for a first run.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Offer {
+    /// Earlier requests, the latest first.
+    pub history: Vec<String>,
+    /// The modes among them.
     pub workflows: Vec<Workflow>,
+    pub default_mode: String,
+    /// Each name with a line about it.
+    pub squads: Vec<(String, String)>,
+}
+
+impl Offer {
+    pub(super) fn workflow(&self, name: &str) -> Option<&Workflow> {
+        self.workflows.iter().find(|workflow| workflow.name.eq_ignore_ascii_case(name))
+    }
+
+    pub(super) fn modes(&self) -> impl Iterator<Item = &Workflow> {
+        MODES.into_iter().filter_map(|mode| self.workflow(mode))
+    }
+}
+
+/// What the composer adds to a request.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Options {
+    pub attachments: Vec<PathBuf>,
+    /// It takes the place of a tag, and of the default mode.
+    pub workflow: Option<String>,
+    pub squad: Option<String>,
+    pub shared: bool,
 }
 
 #[derive(Debug)]
 pub enum Message {
     Input(crossterm::event::Event),
     Project(Project),
-    Setup(PathBuf, Box<Setup>),
+    /// It costs git commands, so it arrives after the threads.
+    Overview(PathBuf, Box<Overview>),
     Thread(Arc<Thread>),
     Ledger(ThreadId, Vec<Entry>),
     /// With `fresh`, the activities replace all earlier ones.
@@ -38,8 +68,9 @@ pub enum Message {
         activities: Vec<Activity>,
     },
     Diff(ThreadId, DiffKind, Result<Vec<Item>>),
-    /// Earlier requests, the latest first.
-    History(Vec<String>),
+    Offer(Offer),
+    /// There is no network unless this machine has joined.
+    Roadmap(PathBuf, Result<Roadmap>, Option<Box<Result<Network>>>),
     Theme(Box<Theme>),
     Done(Order, Result<()>),
     /// A thread that an order opened, and what the owner may not expect of it.
@@ -53,7 +84,8 @@ pub enum Job {
     /// Keep this fresh from now on.
     Look(Sight),
     Diff(PathBuf, ThreadId, DiffKind),
-    History(PathBuf),
+    Offer(PathBuf),
+    Reread(PathBuf),
     Theme(String),
     Order(PathBuf, Order),
     /// Hand the terminal to the user's editor.
@@ -86,6 +118,7 @@ pub struct Sight {
     pub root: PathBuf,
     pub thread: Option<ThreadId>,
     pub ledger: bool,
+    pub view: View,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -100,7 +133,9 @@ pub enum Editing {
 pub enum Order {
     Start {
         request: String,
-        attachments: Vec<PathBuf>,
+        /// The roadmap item that it is about.
+        item: Option<String>,
+        options: Options,
     },
     Say(Vec<ThreadId>, String),
     Answer(Vec<Reply>),
@@ -110,6 +145,8 @@ pub enum Order {
     Revise(ThreadId, AgentPhase, Box<Report>),
     /// Start a pool in place of one that died, for these threads.
     Wake(Vec<ThreadId>),
+    /// The integration branch into the base.
+    Merge,
     Init,
 }
 

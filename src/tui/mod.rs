@@ -18,6 +18,7 @@ mod text;
 pub mod theme;
 mod ui;
 
+pub use home::View;
 pub use io::run;
 pub use message::*;
 pub use page::diff;

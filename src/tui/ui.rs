@@ -1,9 +1,6 @@
 //! The state of the screen. It takes messages and leaves jobs, and does no IO and reads no clock.
 
-use std::{
-    collections::HashMap,
-    path::{Path, PathBuf},
-};
+use std::{collections::HashMap, path::Path};
 
 use chrono::{DurationRound, TimeDelta};
 use chrono_tz::Tz;
@@ -11,14 +8,17 @@ use ratatui::{Frame, layout::Rect};
 
 use super::{
     canvas::{Canvas, Target},
-    home::{self, Home},
+    home::{self, Home, View},
     inbox::Inbox,
     keys::{Key, Keymap},
-    message::{Editing, Job, Message, Order, Project, Setup, Sight, Verb},
+    message::{Editing, Job, Message, Offer, Options, Order, Project, Sight, Verb},
     popups::{Popup, Purpose},
     theme::Theme,
 };
-use crate::model::{Fault, Result, Summary, ThreadId, Time, text::count};
+use crate::{
+    app::Overview,
+    model::{Fault, Result, Summary, ThreadId, Time, text::count},
+};
 
 /// What the screen is given before it starts.
 pub struct Outfit {
@@ -41,14 +41,14 @@ pub struct Ui {
     pub(super) now: Time,
     /// The one on screen is the first.
     pub(super) projects: Vec<Project>,
-    pub(super) setup: Option<Setup>,
+    pub(super) overview: Option<Overview>,
     pub(super) home: Home,
     pub(super) inbox: Inbox,
     pub(super) popups: Vec<Popup>,
     /// Text that was typed and not sent.
     pub(super) drafts: HashMap<Purpose, String>,
-    pub(super) attachments: Vec<PathBuf>,
-    pub(super) history: Vec<String>,
+    pub(super) options: Options,
+    pub(super) offer: Offer,
     pub(super) notice: Option<Notice>,
     pub(super) last_fault: Option<Fault>,
     pub(super) undo: Vec<Order>,
@@ -68,13 +68,13 @@ impl Ui {
             outfit,
             now,
             projects: vec![project],
-            setup: None,
+            overview: None,
             home: Home::default(),
             inbox: Inbox::default(),
             popups: Vec::new(),
             drafts: HashMap::new(),
-            attachments: Vec::new(),
-            history: Vec::new(),
+            options: Options::default(),
+            offer: Offer::default(),
             notice: None,
             last_fault: None,
             undo: Vec::new(),
@@ -145,30 +145,31 @@ impl Ui {
         match message {
             Message::Input(event) => self.input(event),
             Message::Project(project) => self.take_project(project),
-            Message::Setup(root, setup) if root == self.project().root => {
-                self.outfit.zone = setup.overview.zone;
-                let is_news =
-                    self.setup.as_ref().is_none_or(|known| known.overview.problem != setup.overview.problem);
-                setup
-                    .overview
-                    .problem
-                    .iter()
-                    .filter(|_| is_news)
-                    .for_each(|problem| self.fail(problem.clone()));
-                self.setup = Some(*setup);
-            }
-            Message::Setup(..) => {}
+            Message::Overview(root, overview) if root == self.project().root => self.take_overview(*overview),
             Message::Thread(thread) => self.home.detail.take_thread(thread),
             Message::Ledger(thread, entries) => self.home.detail.take_ledger(&thread, &entries, zone),
             Message::Output { thread, fresh, activities } => {
                 self.home.detail.take_output(&thread, fresh, activities, zone);
             }
             Message::Diff(thread, kind, items) => self.take_diff(&thread, kind, items),
-            Message::History(requests) => self.history = requests,
+            Message::Offer(offer) => {
+                self.offer = offer;
+                // A list that was opened before its entries had been read.
+                if let Some(Popup::Picker(picker)) = self.popups.last_mut() {
+                    picker.take_offer(&self.offer);
+                }
+            }
+            Message::Roadmap(root, roadmap, network) if root == self.project().root => {
+                self.home.roadmap.take(roadmap, network.map(|network| *network));
+            }
+            Message::Overview(..) | Message::Roadmap(..) => {}
             Message::Theme(theme) => self.outfit.theme = *theme,
             Message::Done(order, Ok(())) => self.succeeded(order),
             Message::Done(order, Err(fault)) => self.refused(order, fault),
             Message::Started(thread, notes) => {
+                if !self.home.view.shows_threads() {
+                    self.home.show(View::Threads);
+                }
                 self.home.list.reveal(thread);
                 notes.into_iter().for_each(|note| self.tell(format!("Started, but {note}")));
             }
@@ -176,6 +177,16 @@ impl Ui {
             Message::Failed(fault) => self.fail(fault),
         }
         self.settle();
+    }
+
+    fn take_overview(&mut self, overview: Overview) {
+        self.outfit.zone = overview.zone;
+        let is_news = self.overview.as_ref().is_none_or(|known| known.problem != overview.problem);
+        overview.problem.iter().filter(|_| is_news).for_each(|problem| self.fail(problem.clone()));
+        self.overview = Some(overview);
+        if self.project().threads.is_empty() {
+            self.jobs.push(Job::Offer(self.project().root.clone()));
+        }
     }
 
     fn take_project(&mut self, project: Project) {
@@ -198,8 +209,11 @@ impl Ui {
         if let Some(index @ 1..) = self.projects.iter().position(|project| project.root == root) {
             self.projects[..=index].rotate_right(1);
             self.home = Home { comments: std::mem::take(&mut self.home.comments), ..Home::default() };
-            self.setup = None;
+            self.overview = None;
             self.undo.clear();
+            self.offer = Offer::default();
+            self.options =
+                Options { attachments: std::mem::take(&mut self.options.attachments), ..Options::default() };
         }
     }
 
@@ -224,6 +238,7 @@ impl Ui {
                 self.drafts.remove(&Purpose::Revision(thread.clone()));
                 format!("Your {phase} takes the place of the agent's")
             }
+            Order::Merge => "Merging".to_owned(),
             Order::Wake(_) => "The pool runs again".to_owned(),
             Order::Init => "Wrote orkastery.yaml. Look it over, then commit it with AGENTS.md".to_owned(),
             Order::Each(verb, threads) => {
@@ -251,9 +266,9 @@ impl Ui {
     /// Whatever was typed for a refused order is there again the next time.
     fn refused(&mut self, order: Order, fault: Fault) {
         match order {
-            Order::Start { request, attachments } => {
-                self.drafts.insert(Purpose::Start, request);
-                self.attachments = attachments;
+            Order::Start { request, item, options } => {
+                self.drafts.insert(Purpose::Start(item), request);
+                self.options = options;
             }
             Order::Say(threads, text) => drop(self.drafts.insert(Purpose::Say(threads), text)),
             Order::Answer(replies) => self.inbox.unsent = replies,

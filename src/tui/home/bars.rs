@@ -19,7 +19,7 @@ pub fn draw_header(ui: &Ui, canvas: &mut Canvas, row: Rect) {
     let project = ui.project();
     let mut left =
         vec![canvas.span(Role::Badge, " ork "), canvas.span(Role::Title, format!(" {}", project.name))];
-    let base = ui.setup.iter().flat_map(|setup| &setup.overview.base);
+    let base = ui.overview.iter().flat_map(|overview| &overview.base);
     left.extend(base.map(|base| canvas.span(Role::Muted, format!(" · {base}"))));
     canvas.targets.push((
         Rect { width: row.width.min(text::width(&left) as u16), ..row },
@@ -117,7 +117,20 @@ fn hints(ui: &Ui) -> Vec<Hint> {
         _ if home.view == View::Stats => {
             vec![(NextTab, "next measure"), (NextPane, "period"), (Board, "board")]
         }
-        (.., Option::None) => vec![(New, "new"), (Projects, "projects"), (Palette, "commands")],
+        (focus, ..) if home.view == View::Roadmap => {
+            let item = home.roadmap.current().filter(|_| focus == Pane::Main);
+            let open = item.map(|item| {
+                (Open, if item.thread.is_some() { "go to its thread" } else { "start a thread" })
+            });
+            let pane = home.roadmap.network.iter().map(|_| (NextPane, "next pane"));
+            open.into_iter()
+                .chain([(Fold, "details"), (Search, "search"), (Refresh, "refresh")])
+                .chain(pane)
+                .collect()
+        }
+        (.., Option::None) => {
+            vec![(New, "new"), (Roadmap, "roadmap"), (Projects, "projects"), (Palette, "commands")]
+        }
         (Pane::Threads, _, Some(state)) => {
             let mut hints = vec![(New, "new"), (Answer, "answer")];
             hints.extend(ui.why_not(Edit).is_none().then_some((Edit, "edit")));
@@ -131,11 +144,20 @@ fn hints(ui: &Ui) -> Vec<Hint> {
             if home.view == View::Board {
                 hints.splice(..0, [(NextPane, "next column"), (Open, "open")]);
                 hints.retain(|hint| hint.1 != "read");
-                return [hints, vec![(Filter, "filter"), (Stats, "stats"), (Help, "help"), (Back, "back")]]
-                    .concat();
+                return [
+                    hints,
+                    vec![
+                        (Filter, "filter"),
+                        (Merge, "merge"),
+                        (Stats, "stats"),
+                        (Help, "help"),
+                        (Back, "back"),
+                    ],
+                ]
+                .concat();
             }
             hints.extend([(Board, "board"), (Filter, "filter"), (Palette, "commands"), (Stats, "stats")]);
-            [hints, vec![(ShowPlan, "plan"), (NextPane, "next pane")]].concat()
+            [hints, vec![(Roadmap, "roadmap"), (ShowPlan, "plan"), (NextPane, "next pane")]].concat()
         }
         (Pane::Main, Tab::Diff, _) => {
             vec![

@@ -36,7 +36,7 @@ impl Detail {
 
     pub fn seen(&self, pane: Pane, tab: Tab) -> &Page {
         match (pane, tab) {
-            (Pane::Claims, _) => &self.claims,
+            (Pane::Below, _) => &self.claims,
             (_, Tab::Output) => &self.output.page,
             (_, Tab::Diff) => &self.diff,
             (_, Tab::Plan) => &self.plan,
@@ -46,7 +46,7 @@ impl Detail {
 
     pub fn page(&mut self, pane: Pane, tab: Tab) -> &mut Page {
         match (pane, tab) {
-            (Pane::Claims, _) => &mut self.claims,
+            (Pane::Below, _) => &mut self.claims,
             (_, Tab::Output) => &mut self.output.page,
             (_, Tab::Diff) => &mut self.diff,
             (_, Tab::Plan) => &mut self.plan,

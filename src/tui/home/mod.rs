@@ -6,6 +6,7 @@ mod detail;
 mod list;
 mod phases;
 mod review;
+mod roadmap;
 mod stats;
 mod tabs;
 mod welcome;
@@ -16,13 +17,17 @@ pub use bars::draw_footer;
 
 use ratatui::layout::{Constraint, Layout, Rect};
 
-use self::{board::BoardView, detail::Detail, list::List, review::Comments, stats::StatsView};
+use self::{
+    board::BoardView, detail::Detail, list::List, review::Comments, roadmap::RoadmapView, stats::StatsView,
+};
 use super::{
     Ui,
-    canvas::Canvas,
+    canvas::{Canvas, Target, padded},
     keys::{Action, Section},
     message::{DiffKind, Job, Project, Sight},
-    theme::Theme,
+    page::Page,
+    text::Spans,
+    theme::{Role, Theme},
 };
 use crate::model::ThreadId;
 
@@ -38,10 +43,12 @@ pub enum View {
     Threads,
     Board,
     Stats,
+    Roadmap,
 }
 
 impl View {
-    const ALL: [(Self, Action); 2] = [(Self::Board, Action::Board), (Self::Stats, Action::Stats)];
+    const ALL: [(Self, Action); 3] =
+        [(Self::Board, Action::Board), (Self::Stats, Action::Stats), (Self::Roadmap, Action::Roadmap)];
 
     /// An action must never reach a thread that is out of sight.
     pub fn shows_threads(self) -> bool {
@@ -54,7 +61,8 @@ pub enum Pane {
     #[default]
     Threads,
     Main,
-    Claims,
+    /// A thread's claims, or the other machines.
+    Below,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display)]
@@ -80,6 +88,7 @@ pub struct Home {
     pub view: View,
     pub board: BoardView,
     pub stats: StatsView,
+    pub roadmap: RoadmapView,
     pub list: List,
     pub detail: Detail,
     pub comments: HashMap<ThreadId, Comments>,
@@ -91,13 +100,34 @@ pub struct Home {
 impl Home {
     pub fn sections(&self) -> Vec<Section> {
         let pane = match (self.focus, self.tab) {
-            _ if !self.view.shows_threads() => return Section::Home.stack().to_vec(),
+            _ if self.view == View::Stats => return Section::Home.stack().to_vec(),
             (Pane::Threads, _) => return Section::Threads.stack().to_vec(),
-            (Pane::Main, Tab::Diff) => Section::Diff,
+            (Pane::Main, Tab::Diff) if self.view == View::Threads => Section::Diff,
             _ => Section::Viewer,
         };
-        let search = self.detail.seen(self.focus, self.tab).query().map(|_| Section::Search);
+        let search = self.seen(self.focus).query().map(|_| Section::Search);
         search.into_iter().chain(pane.stack().iter().copied()).collect()
+    }
+
+    pub fn show(&mut self, view: View) {
+        (self.view, self.zoomed) = (view, false);
+        self.focus = if view.shows_threads() { Pane::Threads } else { Pane::Main };
+    }
+
+    fn seen(&self, pane: Pane) -> &Page {
+        match (self.view, pane) {
+            (View::Roadmap, Pane::Below) => &self.roadmap.machines,
+            (View::Roadmap, _) => &self.roadmap.items,
+            _ => self.detail.seen(pane, self.tab),
+        }
+    }
+
+    pub fn page(&mut self, pane: Pane) -> &mut Page {
+        match (self.view, pane) {
+            (View::Roadmap, Pane::Below) => &mut self.roadmap.machines,
+            (View::Roadmap, _) => &mut self.roadmap.items,
+            _ => self.detail.page(pane, self.tab),
+        }
     }
 
     /// Follows the selection, and asks for the diff when that is on screen and out of date.
@@ -118,9 +148,15 @@ impl Home {
                 jobs.extend(kind.map(|kind| Job::Diff(project.root.clone(), thread.id.clone(), kind)));
             }
             Some(_) => {}
-            None => self.focus = Pane::Threads,
+            None if self.view.shows_threads() => self.focus = Pane::Threads,
+            None => {}
         }
-        Sight { root: project.root.clone(), thread: selected, ledger: self.tab == Tab::Ledger }
+        Sight {
+            root: project.root.clone(),
+            thread: selected,
+            ledger: self.tab == Tab::Ledger,
+            view: self.view,
+        }
     }
 
     fn navigate(&mut self, action: Action, theme: &Theme) {
@@ -135,7 +171,7 @@ impl Home {
         }
         let panes = if self.detail.claims.items.is_empty() { 2 } else { 3 };
         let pane_after =
-            |steps: usize| [Pane::Threads, Pane::Main, Pane::Claims][(self.focus as usize + steps) % panes];
+            |steps: usize| [Pane::Threads, Pane::Main, Pane::Below][(self.focus as usize + steps) % panes];
         let tab_after = |steps: usize| Tab::ALL[(self.tab as usize + steps) % Tab::ALL.len()].0;
         match action {
             _ if used => {}
@@ -146,7 +182,6 @@ impl Home {
             Action::NextTab => self.tab = tab_after(1),
             Action::PreviousTab => self.tab = tab_after(Tab::ALL.len() - 1),
             Action::Diff => (self.focus, self.tab, self.zoomed) = (Pane::Main, Tab::Diff, true),
-            Action::Refresh => self.detail.is_diff_stale = true,
             Action::Zoom => self.zoomed ^= true,
             Action::ShowArchived => self.list.show_archived ^= true,
             _ => self.tab = Tab::ALL.iter().find(|tab| tab.1 == action).map_or(self.tab, |tab| tab.0),
@@ -160,19 +195,28 @@ impl Ui {
         use Action::*;
         let home = &mut self.home;
         if let Some((view, _)) = View::ALL.into_iter().find(|view| view.1 == action) {
-            (home.view, home.focus) = (if home.view == view { View::Threads } else { view }, Pane::Threads);
-            return;
+            return home.show(if home.view == view { View::Threads } else { view });
         }
         let is_used = match home.view {
             View::Threads => return home.navigate(action, &self.outfit.theme),
             View::Board if action == Mark => home.list.toggle_mark(),
             View::Board => board::step(self, action) || self.home.list.act(action),
             View::Stats => home.stats.act(action),
+            View::Roadmap if action == Open && home.focus == Pane::Main => return roadmap::open_item(self),
+            View::Roadmap if matches!(action, NextPane | PreviousPane) => {
+                let goes_below = home.focus == Pane::Main && home.roadmap.network.is_some();
+                home.focus = if goes_below { Pane::Below } else { Pane::Main };
+                true
+            }
+            View::Roadmap if home.focus == Pane::Below => {
+                home.roadmap.machines.act(action, &self.outfit.theme)
+            }
+            View::Roadmap => home.page(home.focus).act_on_entries(action, &self.outfit.theme),
         };
         match action {
             _ if is_used => {}
-            Back => self.home.view = View::Threads,
-            ShowArchived => self.home.navigate(action, &self.outfit.theme),
+            Back => self.home.show(View::Threads),
+            ShowArchived => self.home.list.show_archived ^= true,
             Open | Diff | ShowOutput | ShowDiff | ShowPlan | ShowLedger if self.home.view == View::Board => {
                 self.home.view = View::Threads;
                 self.home.navigate(action, &self.outfit.theme);
@@ -201,10 +245,25 @@ pub fn draw(ui: &mut Ui, canvas: &mut Canvas) {
     bars::draw_questions(ui, canvas, questions);
     match ui.home.view {
         View::Stats => stats::draw(ui, canvas, body),
+        View::Roadmap => roadmap::draw(ui, canvas, body),
         _ if ui.project().threads.is_empty() => welcome::draw(ui, canvas, body),
         View::Board => board::draw(ui, canvas, body),
         View::Threads => draw_threads(ui, canvas, body),
     }
+}
+
+/// A pane that holds one page.
+fn draw_page(ui: &mut Ui, canvas: &mut Canvas, area: Rect, (pane, title): (Pane, &str), note: Spans) {
+    let (focused, is_uncovered) = (ui.home.focus == pane, ui.popups.is_empty());
+    let page = ui.home.page(pane);
+    let mut title = vec![canvas.span(Role::Title, title)];
+    title.extend(page.query().map(|query| canvas.span(Role::Attention, format!(" /{query}"))));
+    let inside = canvas.frame(area, title, note, focused && is_uncovered);
+    canvas.targets.push((area, Target::Pane(pane)));
+    if page.items.is_empty() {
+        canvas.lines(padded(inside), vec![canvas.span(Role::Muted, "Loading…").into()]);
+    }
+    page.draw(inside, canvas.buffer, canvas.theme, focused);
 }
 
 fn draw_threads(ui: &mut Ui, canvas: &mut Canvas, body: Rect) {
@@ -235,11 +294,11 @@ fn draw_thread(ui: &mut Ui, canvas: &mut Canvas, area: Rect) {
     let [left, side] = rest.layout(&Layout::horizontal([Constraint::Fill(3), Constraint::Fill(2)]));
     let column = if has_side { side } else { rest };
     let most =
-        usize::from(if *focus == Pane::Claims || has_side { rest.height * 2 / 3 } else { rest.height / 3 })
+        usize::from(if *focus == Pane::Below || has_side { rest.height * 2 / 3 } else { rest.height / 3 })
             .saturating_sub(2);
     let claims =
         match (zoomed, focus, detail.claims.height(column.width.saturating_sub(2), most, canvas.theme)) {
-            (true, Pane::Claims, _) => rest.height,
+            (true, Pane::Below, _) => rest.height,
             (true, ..) | (.., 0) => 0,
             (.., rows) => rows as u16 + 2,
         };

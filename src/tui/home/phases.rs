@@ -38,7 +38,11 @@ pub fn draw(ui: &Ui, canvas: &mut Canvas, area: Rect, summary: &Summary) {
         ];
         words.into_iter().flatten().collect::<Vec<_>>().join(" ")
     });
-    let about = thread.map(|thread| thread.workflow().tag()).into_iter().chain(session);
+    let squad = thread.and_then(|thread| thread.squad()).map(|squad| format!("squad {}", squad.name));
+    let shared = thread.filter(|thread| thread.charter.shared).map(|_| "shared".to_owned());
+    let about =
+        [thread.map(|thread| thread.workflow().tag()), summary.roadmap.clone(), squad, shared, session];
+    let about = about.into_iter().flatten();
     let about = text::joined(about.map(|words| vec![canvas.span(Role::Muted, words)]), &canvas.dot());
     let inside = padded(canvas.frame(area, vec![canvas.span(Role::Title, &summary.title)], about, false));
     let Some(thread) = thread else { return };

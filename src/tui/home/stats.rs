@@ -24,7 +24,7 @@ use crate::{
 const PERIODS: [Option<u32>; 4] = [None, Some(7), Some(30), Some(90)];
 /// From this width the table has every measure, beside the chart of one.
 const ALL_MEASURES_FROM: usize = 110;
-const CELL: usize = 15;
+const CELL: usize = 14;
 
 #[derive(Default)]
 pub struct StatsView {
@@ -81,7 +81,9 @@ pub fn draw(ui: &mut Ui, canvas: &mut Canvas, area: Rect) {
         canvas.span(role, format!("{:>CELL$}", measure.to_string()))
     };
     let head: Spans = measures(view.measure, inside.width.into()).map(head).collect();
-    let head = [vec![text::blank(name_width(&stats))], head].concat();
+    // Beside other columns, the bars need a name.
+    let bars = (head.len() > 1).then(|| canvas.span(Role::Key, format!("  {}", view.measure)));
+    let head = [vec![text::blank(name_width(&stats))], head, Vec::from_iter(bars)].concat();
     let lines = [head].into_iter().chain(lines.into_iter().skip(view.offset));
     canvas.lines(inside, lines.map(|line| text::clip(line, inside.width.into()).into()).collect());
 }
@@ -101,7 +103,7 @@ fn name_width(stats: &Stats) -> usize {
 }
 
 fn draw_totals(canvas: &mut Canvas, area: Rect, total: &Figures, chosen: Measure) {
-    let width = |measure: Measure| Constraint::Min(measure.to_string().len().max(10) as u16 + 4);
+    let width = |measure: Measure| Constraint::Min(measure.to_string().len().max(12) as u16 + 4);
     for (measure, tile) in
         Measure::iter().zip(Layout::horizontal(Measure::iter().map(width)).split(area).iter())
     {

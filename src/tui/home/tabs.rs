@@ -145,10 +145,10 @@ pub fn draw_claims(ui: &mut Ui, canvas: &mut Canvas, area: Rect, summary: &Summa
         let role = if upheld == summary.verdicts.len() { Role::Good } else { Role::Bad };
         title.push(canvas.span(role, format!(" {upheld}/{}", summary.verdicts.len())));
     }
-    let (focused, page) = (ui.home.focus == Pane::Claims, &mut ui.home.detail.claims);
+    let (focused, page) = (ui.home.focus == Pane::Below, &mut ui.home.detail.claims);
     let hidden = page.items.len().saturating_sub(usize::from(area.height).saturating_sub(2));
     let more = Vec::from_iter((hidden > 0).then(|| canvas.span(Role::Muted, format!("{hidden} more"))));
     let inside = canvas.frame(area, title, more, focused && ui.popups.is_empty());
-    canvas.targets.push((area, Target::Pane(Pane::Claims)));
+    canvas.targets.push((area, Target::Pane(Pane::Below)));
     page.draw(inside, canvas.buffer, canvas.theme, focused);
 }

@@ -17,7 +17,7 @@ use crate::tui::{
 pub fn draw(ui: &Ui, canvas: &mut Canvas, area: Rect) {
     let inside =
         padded(canvas.frame(area, vec![canvas.span(Role::Title, "No threads yet")], Vec::new(), false));
-    let Some(setup) = &ui.setup else { return };
+    let Some(overview) = &ui.overview else { return };
     let columns = usize::from(inside.width).min(72);
     let step = |action: Action, words: &str| {
         let key = canvas.key(Section::Home.stack(), action).unwrap_or_else(|| action.to_string());
@@ -36,7 +36,7 @@ pub fn draw(ui: &Ui, canvas: &mut Canvas, area: Rect) {
         "A thread is one request, on a branch of its own. An agent does the work, and ork runs every claim \
          again before anything lands.",
     )];
-    if !setup.overview.has_manifest {
+    if !overview.has_manifest {
         parts.push(step(
             Action::Init,
             "First let ork find this project's build and test commands, and write them to orkastery.yaml.",
@@ -44,8 +44,8 @@ pub fn draw(ui: &Ui, canvas: &mut Canvas, area: Rect) {
     }
     parts.push(step(Action::New, "Start a thread: say what you want done."));
     let mut modes = prose(Role::Muted, "A tag in the request chooses where it waits for you:");
-    modes.extend(setup.workflows.iter().map(|workflow| {
-        let default = if workflow.name == setup.overview.default_mode { " (the default)" } else { "" };
+    modes.extend(ui.offer.modes().map(|workflow| {
+        let default = if workflow.name == ui.offer.default_mode { " (the default)" } else { "" };
         let tag = canvas.span(Role::Code, format!("  {:10}", workflow.tag()));
         Line::from(text::clip(
             vec![tag, canvas.span(Role::Muted, format!("{}{default}", pauses(workflow)))],

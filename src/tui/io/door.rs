@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use crate::{
-    app::{Answer, App, Listed, NewThread, ShipOrder, workflows},
-    model::{Channel, Fault, Reason, Result, ThreadId, VerifyScope},
+    app::{Answer, App, Listed, MergeOrder, NewThread, Opened, ShipOrder},
+    model::{Channel, Fault, Reason, Result, Squad, Summary, ThreadId, VerifyScope},
     store::Scope,
-    tui::{Message, Order, Outfit, Project, Reply, Setup, Verb, keys::Keymap, theme::Theme},
+    tui::{Message, Offer, Options, Order, Outfit, Project, Reply, Verb, keys::Keymap, theme::Theme},
 };
 
 const HISTORY_LIMIT: usize = 50;
@@ -41,35 +41,41 @@ pub fn project(app: &App) -> Result<Project> {
     Ok(Project { root, name, stalled: app.is_stalled(&threads), threads })
 }
 
-/// A mode whose file is broken is left out. Starting a thread in it names the line.
-pub fn setup(app: &App) -> Setup {
-    let library = app.library();
-    let workflows = workflows::MODES.into_iter().filter_map(|mode| library.named(mode).ok()).collect();
-    Setup { overview: app.overview(), workflows }
-}
-
-pub fn history(app: &App) -> Result<Vec<String>> {
-    let latest = app.threads(Scope::All)?.into_iter().rev().take(HISTORY_LIMIT);
-    latest.map(|summary| Ok(app.thread(&summary.id)?.charter.request.clone())).collect()
+pub fn offer(app: &App) -> Result<Offer> {
+    // A task's request was written by an agent.
+    let typed = app.threads(Scope::All)?.into_iter().rev().filter(|thread| thread.parent.is_none());
+    let request = |summary: Summary| Ok(app.thread(&summary.id)?.charter.request.clone());
+    let outline = |squad: Result<Squad>| squad.map_or_else(|fault| fault.message, |squad| squad.outline());
+    Ok(Offer {
+        history: typed.take(HISTORY_LIMIT).map(request).collect::<Result<_>>()?,
+        workflows: app.workflows()?,
+        default_mode: app.overview().default_mode,
+        squads: app.squads()?.into_iter().map(|squad| (squad.name.clone(), outline(squad.read()))).collect(),
+    })
 }
 
 /// Gives what the screen should hear of it.
 pub fn carry_out(app: &App, order: &Order) -> Result<Vec<Message>> {
     let mut news = Vec::new();
     match order {
-        Order::Start { request, attachments } => {
+        Order::Start { request, item, options: Options { attachments, workflow, squad, shared } } => {
             let expanded = |path: &Path| {
                 path.strip_prefix("~").map_or(path.to_owned(), |rest| app.dirs().home.join(rest))
             };
-            let attachments = attachments.iter().map(|path| expanded(path)).collect();
-            let opened = app.start(NewThread {
-                request: request.clone(),
-                attachments,
+            let like = NewThread {
+                attachments: attachments.iter().map(|path| expanded(path)).collect(),
+                mode: workflow.clone(),
+                squad: squad.clone(),
+                shared: *shared,
+                roadmap: item.clone(),
                 run: true,
                 ..NewThread::default()
-            })?;
-            news.push(Message::Started(opened.id, opened.notes));
+            };
+            for new in app.requests(Some(request.clone()).filter(|request| !request.is_empty()), like)? {
+                news.push(started(app.start(new)?));
+            }
         }
+        Order::Merge => news.push(started(app.merge(MergeOrder::default())?)),
         Order::Say(threads, text) => {
             let say = |thread: &ThreadId| {
                 let hearer = app.say(thread, text)?;
@@ -113,6 +119,10 @@ pub fn carry_out(app: &App, order: &Order) -> Result<Vec<Message>> {
     }
     news.insert(0, Message::Done(order.clone(), Ok(())));
     Ok(news)
+}
+
+fn started(opened: Opened) -> Message {
+    Message::Started(opened.id, opened.notes)
 }
 
 /// One thread's refusal does not stop the others, and each outcome names only its own threads.

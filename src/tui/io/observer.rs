@@ -20,17 +20,20 @@ use crate::{
     app::{App, live::HangUp},
     model::{Doing, Fault, Result, State, Summary},
     store,
-    tui::{Message, Sight},
+    tui::{Message, Sight, View},
 };
 
 /// Changes that come faster than this are read together.
 const PACE: Duration = Duration::from_millis(30);
 
+/// A remote rings no bell, so the other machines are asked for this often while they are on screen.
+const REMOTE_PACE: Duration = Duration::from_secs(61);
+
 pub enum Cue {
     Look(Sight),
     /// Read a project again, and only then pass the messages on, so that they meet a screen that knows of them.
     Reread(PathBuf, Vec<Message>),
-    History(PathBuf),
+    Offer(PathBuf),
     Theme(String),
     /// With no path, anything may have changed.
     Changed(Vec<PathBuf>),
@@ -49,6 +52,7 @@ struct Observer {
     /// The output file, or while there is none, the nearest folder above it.
     tail_watch: Option<PathBuf>,
     due: Due,
+    machines_due: Option<Instant>,
     /// A cause that lasts is told once.
     told: Option<Fault>,
 }
@@ -64,9 +68,10 @@ struct PoolWatch {
 struct Due {
     projects: BTreeSet<PathBuf>,
     thread: bool,
+    view: bool,
     output: bool,
     fresh_output: bool,
-    setup: bool,
+    overview: bool,
     known_projects: bool,
     end: bool,
     news: Vec<Message>,
@@ -96,6 +101,7 @@ pub fn start(home: App, post: Post) -> (Sender<Cue>, JoinHandle<()>) {
                     tail: None,
                     tail_watch: None,
                     due,
+                    machines_due: None,
                     told: None,
                 }
                 .run(&received);
@@ -111,7 +117,7 @@ pub fn start(home: App, post: Post) -> (Sender<Cue>, JoinHandle<()>) {
 impl Observer {
     fn run(mut self, cues: &Receiver<Cue>) {
         let mut last_read = Instant::now();
-        while let Ok(first) = cues.recv() {
+        while let Some(first) = self.wait(cues) {
             let mut is_urgent = self.note(first);
             loop {
                 let patience =
@@ -129,26 +135,33 @@ impl Observer {
         }
     }
 
+    fn wait(&self, cues: &Receiver<Cue>) -> Option<Cue> {
+        let Some(due) = self.machines_due else { return cues.recv().ok() };
+        let cue = cues.recv_timeout(due.saturating_duration_since(Instant::now()));
+        Some(cue.unwrap_or(Cue::Changed(Vec::new())))
+    }
+
     /// Says whether the owner is waiting for it.
     fn note(&mut self, cue: Cue) -> bool {
         match cue {
             Cue::End => self.due.end = true,
             Cue::Look(sight) => {
                 let before = self.sight.replace(sight.clone());
-                self.due.setup |= before.as_ref().is_none_or(|before| before.root != sight.root);
+                self.due.overview |= before.as_ref().is_none_or(|before| before.root != sight.root);
+                self.due.view |= before
+                    .as_ref()
+                    .is_none_or(|before| (before.view, &before.root) != (sight.view, &sight.root));
                 self.due.fresh_output |= before.is_none_or(|before| before.thread != sight.thread);
                 self.due.thread = true;
             }
             Cue::Reread(root, news) => {
                 self.due.projects.insert(root);
                 self.due.news.extend(news);
-                self.due.setup = true;
+                self.due.overview = true;
             }
-            Cue::History(root) => {
-                let history = self.projects.get(&root).map(door::history).transpose();
-                self.tell(history.map(|history| history.map(Message::History)));
-                // The composer previews the default mode, which may have changed.
-                self.due.setup = true;
+            Cue::Offer(root) => {
+                let offer = self.projects.get(&root).map(door::offer).transpose();
+                self.tell(offer.map(|offer| offer.map(Message::Offer)));
             }
             Cue::Theme(name) => {
                 self.tell(door::theme(&self.home, &name).map(|theme| Some(Message::Theme(Box::new(theme)))))
@@ -196,6 +209,7 @@ impl Observer {
         }
         let Some(app) = self.projects.get(&sight.root).cloned() else { return };
         self.due.thread |= self.due.projects.contains(&sight.root);
+        self.due.view |= self.due.projects.contains(&sight.root);
         self.read_projects();
         if let Some(thread) = sight.thread.as_ref().filter(|_| mem::take(&mut self.due.thread)) {
             self.tell(app.thread(thread).map(|thread| Some(Message::Thread(thread))));
@@ -208,13 +222,26 @@ impl Observer {
         let output = self.read_output(&app, &sight);
         self.tell(output);
         mem::take(&mut self.due.news).into_iter().for_each(|news| self.tell(Ok(Some(news))));
-        if mem::take(&mut self.due.setup) {
-            self.tell(Ok(Some(Message::Setup(sight.root, Box::new(door::setup(&app))))));
+        if mem::take(&mut self.due.view) {
+            self.read_view(&app, &sight);
+        }
+        if mem::take(&mut self.due.overview) {
+            self.tell(Ok(Some(Message::Overview(sight.root, Box::new(app.overview())))));
         }
         if mem::take(&mut self.due.known_projects) {
             let adopted = self.adopt_known_projects();
             self.tell(adopted.map(|()| None));
             self.read_projects();
+        }
+    }
+
+    /// The roadmap costs git commands, so it is read only while it is on screen.
+    fn read_view(&mut self, app: &App, sight: &Sight) {
+        self.machines_due = None;
+        if sight.view == View::Roadmap {
+            let network = app.machines().transpose().map(Box::new);
+            self.machines_due = network.is_some().then(|| Instant::now() + REMOTE_PACE);
+            self.tell(Ok(Some(Message::Roadmap(sight.root.clone(), app.roadmap(), network))));
         }
     }
 

@@ -42,7 +42,8 @@ impl Workers {
     pub fn take(&self, job: Job) -> Option<Job> {
         match job {
             Job::Look(sight) => self.cues.send(Cue::Look(sight)).ok(),
-            Job::History(root) => self.cues.send(Cue::History(root)).ok(),
+            Job::Offer(root) => self.cues.send(Cue::Offer(root)).ok(),
+            Job::Reread(root) => self.cues.send(Cue::Reread(root, Vec::new())).ok(),
             Job::Theme(name) => self.cues.send(Cue::Theme(name)).ok(),
             Job::Order(root, order) => self.orders.send((root, order)).ok(),
             Job::Diff(root, thread, kind) => {

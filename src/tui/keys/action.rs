@@ -42,6 +42,10 @@ pub enum Action {
     Board,
     /// Show how threads have gone, by runtime, model and mode
     Stats,
+    /// Show the roadmap and the other machines
+    Roadmap,
+    /// Merge the integration branch into the base
+    Merge,
     /// Read again what is on screen
     Refresh,
     /// Switch to another project
@@ -120,6 +124,12 @@ pub enum Action {
     Newline,
     /// Complete a #tag, or go to the next mode
     Complete,
+    /// Choose the request's workflow
+    Workflow,
+    /// Choose the request's squad
+    Squad,
+    /// Work in your own checkout, or in a workspace
+    Shared,
     /// Attach an image or another file
     Attach,
     /// Write the text in $EDITOR
@@ -136,7 +146,7 @@ pub enum Action {
     Top,
     /// Go to the end
     Bottom,
-    /// Go in; in the batch, take the recommendation, then send
+    /// Go in; start a roadmap item; in the batch, take the recommendation, then send
     Open,
     /// Back out one level
     Back,
@@ -198,6 +208,8 @@ impl Section {
                 ShowArchived,
                 Board,
                 Stats,
+                Roadmap,
+                Merge,
                 Refresh,
                 Projects,
                 Themes,
@@ -220,9 +232,10 @@ impl Section {
             Self::Search => &[NextMatch, PreviousMatch],
             Self::Batch => &[ChooseA, ChooseB, ChooseC, ChooseD, Write, Details, Diff, Undo, Skip],
             Self::Confirm => &[Confirm],
-            Self::Input => {
-                &[Submit, Newline, Complete, Attach, Editor, Up, Down, PageUp, PageDown, Back, Suspend]
-            }
+            Self::Input => &[
+                Submit, Newline, Complete, Workflow, Squad, Shared, Attach, Editor, Up, Down, PageUp,
+                PageDown, Back, Suspend,
+            ],
         }
     }
 

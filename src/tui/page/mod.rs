@@ -6,6 +6,7 @@ pub mod activity;
 mod item;
 mod markdown;
 pub mod patch;
+pub mod roadmap;
 mod syntax;
 pub mod thread;
 
@@ -86,6 +87,24 @@ impl Page {
 
     pub fn cursor_index(&self) -> usize {
         self.cursor.item
+    }
+
+    /// Moves the cursor to an item, unless it is there.
+    pub fn point_at(&mut self, item: usize) {
+        if self.cursor.item != item {
+            self.cursor = Position { item, row: 0 };
+        }
+    }
+
+    /// Like `act`, for a list: up and down pass over what is not an entry.
+    pub fn act_on_entries(&mut self, action: Action, theme: &Theme) -> bool {
+        let is_entry = |item: &usize| matches!(self.items.get(*item), Some(Item::Entry(_)));
+        let next = match action {
+            Action::Down => (self.cursor.item + 1..self.items.len()).find(is_entry),
+            Action::Up => (0..self.cursor.item).rfind(is_entry),
+            _ => None,
+        };
+        next.map(|item| self.point_at(item)).is_some() || self.act(action, theme)
     }
 
     /// Puts an item at the top of the view.

@@ -1,4 +1,4 @@
-//! What a request has that other text has not: a mode tag, attachments, and a preview of where it will pause.
+//! What a request has that other text has not: a mode or a workflow, a squad, attachments, and a preview of where it will pause.
 
 use std::path::PathBuf;
 
@@ -7,11 +7,13 @@ use ratatui_textarea::{CursorMove, DataCursor};
 
 use super::field::Field;
 use crate::{
+    app::workflows,
     model::{Workflow, request},
     tui::{
         Ui,
         canvas::Canvas,
-        message::Setup,
+        keys::{Action, Section},
+        message::{Offer, Options},
         text::{self, Spans},
         theme::Role,
     },
@@ -43,25 +45,25 @@ pub fn dropped_images(pasted: &str) -> Option<Vec<PathBuf>> {
 /// Attaches a file, or removes it if it is attached.
 pub fn attach(path: PathBuf, ui: &mut Ui) {
     match ui
+        .options
         .attachments
         .iter()
         .position(|attached| *attached == path || attached.file_name() == Some(path.as_os_str()))
     {
-        Some(index) => drop(ui.attachments.remove(index)),
-        None => ui.attachments.push(path),
+        Some(index) => drop(ui.options.attachments.remove(index)),
+        None => ui.options.attachments.push(path),
     }
 }
 
-fn mode_of<'a>(text: &str, setup: &'a Setup) -> Option<&'a Workflow> {
-    let names: Vec<&str> = setup.workflows.iter().map(|workflow| workflow.name.as_str()).collect();
-    let name = request::mode_tag(text, &names).unwrap_or(&setup.overview.default_mode);
-    setup.workflows.iter().find(|workflow| workflow.name.eq_ignore_ascii_case(name))
+fn mode_of<'a>(text: &str, offer: &'a Offer) -> Option<&'a Workflow> {
+    offer.workflow(request::mode_tag(text, &workflows::MODES).unwrap_or(&offer.default_mode))
 }
 
 /// Completes the tag at the cursor. With none begun, the request's tag gives way to the next mode's.
-pub fn complete(field: &mut Field, ui: &Ui) {
-    let Some(setup) = &ui.setup else { return };
-    let tags: Vec<String> = setup.workflows.iter().map(Workflow::tag).collect();
+pub fn complete(field: &mut Field, ui: &mut Ui) {
+    ui.options.workflow = None;
+    let offer = &ui.offer;
+    let tags: Vec<String> = offer.modes().map(Workflow::tag).collect();
     let DataCursor(row, column) = field.area.cursor();
     let before: String = field.area.lines()[row].chars().take(column).collect();
     let word = before.rsplit(char::is_whitespace).next().unwrap_or_default().to_lowercase();
@@ -73,8 +75,9 @@ pub fn complete(field: &mut Field, ui: &Ui) {
         field.area.insert_str(tag);
         return;
     }
-    let Some(current) = mode_of(&field.text(), setup).map(Workflow::tag) else { return };
-    let next = tags.iter().cycle().skip_while(|tag| **tag != current).nth(1).unwrap_or(&current);
+    let Some(current) = mode_of(&field.text(), offer).map(Workflow::tag) else { return };
+    // The default may be a workflow that has no tag.
+    let Some(next) = tags.iter().skip_while(|tag| **tag != current).nth(1).or(tags.first()) else { return };
     // Of the places where the tag is spelt, only one counts as the tag: try each.
     let text = field.text();
     let swaps = text
@@ -83,19 +86,32 @@ pub fn complete(field: &mut Field, ui: &Ui) {
         .map(|found| found.0)
         .collect::<Vec<_>>();
     let swaps = swaps.into_iter().map(|at| format!("{}{next}{}", &text[..at], &text[at + current.len()..]));
-    let is_next = |text: &String| mode_of(text, setup).is_some_and(|workflow| workflow.tag() == *next);
+    let is_next = |text: &String| mode_of(text, offer).is_some_and(|workflow| workflow.tag() == *next);
     field.set_text(&swaps.into_iter().find(is_next).unwrap_or_else(|| format!("{next} {text}")));
     field.area.move_cursor(CursorMove::End);
 }
 
+pub fn placeholder(options: &Options) -> &'static str {
+    match options.workflow.as_deref() {
+        None => "What do you want done?",
+        Some(workflows::VISION) => "The vision, or its file. With neither, every ready vision starts.",
+        Some(_) => "What do you want done? The path of a file will do.",
+    }
+}
+
 pub fn preview(text: &str, ui: &Ui, canvas: &Canvas, columns: usize) -> Vec<Line<'static>> {
     let mut rows: Vec<Spans> = Vec::new();
-    if let Some((setup, chosen)) = ui.setup.as_ref().and_then(|setup| Some((setup, mode_of(text, setup)?))) {
+    let Options { attachments, workflow, squad, shared } = &ui.options;
+    let offer = &ui.offer;
+    if let Some(chosen) = workflow.as_ref().map_or_else(|| mode_of(text, offer), |name| offer.workflow(name))
+    {
         let tag = |workflow: &Workflow| match workflow.name == chosen.name {
             true => vec![canvas.span(Role::Badge, format!("[{}]", workflow.tag()))],
             false => vec![canvas.span(Role::Muted, format!(" {} ", workflow.tag()))],
         };
-        rows.push(text::joined(setup.workflows.iter().map(tag), &text::blank(1)));
+        let other = offer.modes().all(|mode| mode.name != chosen.name);
+        let other = other.then(|| vec![canvas.span(Role::Badge, format!("[{}]", chosen.name))]);
+        rows.push(text::joined(offer.modes().map(tag).chain(other), &text::blank(1)));
         let (phases, pauses) = (chosen.phases(), chosen.pauses());
         let mut steps: Vec<Spans> = Vec::new();
         for (index, phase) in phases.iter().enumerate() {
@@ -107,10 +123,22 @@ pub fn preview(text: &str, ui: &Ui, canvas: &Canvas, columns: usize) -> Vec<Line
         rows.push(vec![canvas.span(Role::Muted, &chosen.description)]);
     }
     let names =
-        ui.attachments.iter().map(|path| path.file_name().unwrap_or(path.as_os_str()).display().to_string());
+        attachments.iter().map(|path| path.file_name().unwrap_or(path.as_os_str()).display().to_string());
     let names: Vec<String> = names.collect();
+    rows.extend(
+        squad.iter().map(|squad| vec![canvas.span(Role::Muted, "squad: "), canvas.span(Role::Code, squad)]),
+    );
+    rows.extend(shared.then(|| vec![canvas.span(Role::Attention, "shared: it works in your own checkout")]));
     if !names.is_empty() {
         rows.push(vec![canvas.span(Role::Muted, "attached: "), canvas.span(Role::Code, names.join(", "))]);
     }
+    let keys = [
+        (Action::Workflow, "workflow"),
+        (Action::Squad, "squad"),
+        (Action::Shared, "shared"),
+        (Action::Attach, "attach"),
+    ];
+    let keys = keys.map(|(action, label)| canvas.hint(Section::Input.stack(), action, label));
+    rows.extend([Vec::new(), text::joined(keys, &text::blank(2))]);
     rows.iter().flat_map(|row| text::wrap(&[], &[], row, columns)).collect()
 }

@@ -1,4 +1,4 @@
-//! A list that narrows as you type: the help, the palette, the projects and the themes.
+//! A list that narrows as you type: the help, the palette, projects, themes, workflows and squads.
 
 use std::{cmp::Reverse, path::PathBuf};
 
@@ -16,7 +16,7 @@ use crate::{
         Ui,
         canvas::{Canvas, Target, padded, scrolled, stepped},
         keys::{Action, Section},
-        message::Job,
+        message::{Job, Offer},
         text,
         theme::Role,
     },
@@ -28,6 +28,8 @@ enum Pick {
     Command(String),
     Project(PathBuf),
     Theme(String),
+    Workflow(Option<String>),
+    Squad(Option<String>),
 }
 
 struct Row {
@@ -130,8 +132,51 @@ impl Picker {
         Self::new("Themes", ui.outfit.themes.iter().map(row).collect())
     }
 
+    /// The workflows or the squads, for the composer.
+    pub fn offered(what: Action, offer: &Offer) -> Self {
+        let row = |name: &str, about: &str, pick| Row {
+            name: name.into(),
+            about: about.into(),
+            note: String::new(),
+            why_not: None,
+            pick,
+        };
+        if what == Action::Squad {
+            let about = if offer.squads.is_empty() {
+                "There is no squad in .ork/squads"
+            } else {
+                "As the manifest says"
+            };
+            let squads =
+                offer.squads.iter().map(|(name, about)| row(name, about, Pick::Squad(Some(name.clone()))));
+            return Self::new(
+                "Squads",
+                [row("none", about, Pick::Squad(None))].into_iter().chain(squads).collect(),
+            );
+        }
+        let none = row("none", "The request's #tag, or else the default mode", Pick::Workflow(None));
+        let workflows = offer.workflows.iter().map(|workflow| {
+            row(&workflow.name, &workflow.description, Pick::Workflow(Some(workflow.name.clone())))
+        });
+        Self::new("Workflows", [none].into_iter().chain(workflows).collect())
+    }
+
+    pub fn take_offer(&mut self, offer: &Offer) {
+        let what = match self.rows.first().map(|row| &row.pick) {
+            Some(Pick::Workflow(_)) => Action::Workflow,
+            Some(Pick::Squad(_)) => Action::Squad,
+            _ => return,
+        };
+        self.rows = Self::offered(what, offer).rows;
+        self.narrow();
+    }
+
     pub fn type_in(&mut self, event: Event) {
         self.field.type_in(event);
+        self.narrow();
+    }
+
+    fn narrow(&mut self) {
         let pattern = Pattern::parse(&self.field.text(), CaseMatching::Ignore, Normalization::Smart);
         let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT), Vec::new());
         let mut score = |text: &str| pattern.score(Utf32Str::new(text, &mut buffer), &mut matcher);
@@ -165,6 +210,8 @@ impl Picker {
             (Action::Back, _) => {}
             (Action::Submit, Some(Pick::Action(action))) => ui.act(action),
             (Action::Submit, Some(Pick::Project(root))) => ui.switch_to(&root),
+            (Action::Submit, Some(Pick::Workflow(name))) => ui.options.workflow = name,
+            (Action::Submit, Some(Pick::Squad(name))) => ui.options.squad = name,
             (Action::Submit, Some(Pick::Theme(name))) => {
                 ui.tell(format!("To keep it, put `theme: {name}` in your settings.yaml"));
                 ui.jobs.push(Job::Theme(name));

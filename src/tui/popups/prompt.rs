@@ -7,7 +7,7 @@ use ratatui::{
 };
 use ratatui_textarea::CursorMove;
 
-use super::{Popup, composer, field::Field};
+use super::{Picker, Popup, composer, field::Field};
 use crate::{
     model::{Code, Fault, ThreadId},
     tui::{
@@ -26,7 +26,8 @@ const WIDTH: u16 = 88;
 /// What a text is for. It is also the name under which a draft is kept.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Purpose {
-    Start,
+    /// A request, perhaps about a roadmap item.
+    Start(Option<String>),
     Attach,
     Say(Vec<ThreadId>),
     /// On the line with this text.
@@ -65,6 +66,9 @@ impl Prompt {
             Purpose::Filter => Some(ui.home.list.filter.clone()),
             _ => None,
         };
+        if let Purpose::Start(_) = purpose {
+            ui.jobs.push(Job::Offer(ui.project().root.clone()));
+        }
         let text = ui.drafts.remove(&purpose).or(standing).unwrap_or_default();
         let field = Field::new(&text, purpose.is_multiline());
         ui.popups.push(Popup::Prompt(Self { purpose, field, recalled: None }));
@@ -80,14 +84,8 @@ impl Prompt {
             Purpose::Filter | Purpose::Search => return Vec::new(),
             Purpose::Attach => return vec![(Submit, "attach"), (Back, "cancel")],
             Purpose::Command => return vec![(Submit, "run"), (Back, "cancel")],
-            Purpose::Start => {
-                let more = [
-                    (Complete, "mode"),
-                    (Attach, "attach"),
-                    (Up, "history"),
-                    (Editor, "editor"),
-                    (Back, "later"),
-                ];
+            Purpose::Start(_) => {
+                let more = [(Complete, "mode"), (Up, "history"), (Editor, "editor"), (Back, "later")];
                 return [&[(Submit, "start"), (Newline, "new line")], &more[..]].concat();
             }
             Purpose::Say(_) => "send",
@@ -97,7 +95,7 @@ impl Prompt {
     }
 
     pub fn type_in(&mut self, event: Event, ui: &mut Ui) {
-        if let (Purpose::Start, Event::Paste(pasted)) = (&self.purpose, &event)
+        if let (Purpose::Start(_), Event::Paste(pasted)) = (&self.purpose, &event)
             && let Some(images) = composer::dropped_images(pasted)
         {
             return images.into_iter().for_each(|image| composer::attach(image, ui));
@@ -118,15 +116,20 @@ impl Prompt {
             (Action::Back, Purpose::Filter) => return ui.home.list.filter.clear(),
             (Action::Back, Purpose::Search) => return ui.page().highlight(""),
             (Action::Back, _) => return drop(ui.drafts.insert(self.purpose, self.field.text())),
-            (Action::Attach, Purpose::Start) => {
+            (Action::Attach, Purpose::Start(_)) => {
                 ui.popups.push(Popup::Prompt(self));
                 return Self::open(Purpose::Attach, ui);
             }
+            (Action::Workflow | Action::Squad, Purpose::Start(_)) => {
+                let list = Picker::offered(action, &ui.offer);
+                return ui.popups.extend([Popup::Prompt(self), Popup::Picker(list)]);
+            }
+            (Action::Shared, Purpose::Start(_)) => ui.options.shared ^= true,
             (Action::Newline, _) => self.field.new_line(),
             (Action::Editor, purpose) if purpose.is_multiline() => {
                 ui.jobs.push(Job::Edit(Editing::Prompt, self.field.text()));
             }
-            (Action::Complete, Purpose::Start) => composer::complete(&mut self.field, ui),
+            (Action::Complete, Purpose::Start(_)) => composer::complete(&mut self.field, ui),
             (_, Purpose::Filter) => drop(ui.home.list.step(action)),
             (Action::Up | Action::Down, _) => self.step(action == Action::Up, ui),
             _ => {}
@@ -138,24 +141,27 @@ impl Prompt {
     fn step(&mut self, up: bool, ui: &Ui) {
         let before = self.field.area.cursor();
         self.field.area.move_cursor(if up { CursorMove::Up } else { CursorMove::Down });
-        if self.field.area.cursor() != before || self.purpose != Purpose::Start {
+        if self.field.area.cursor() != before || !matches!(self.purpose, Purpose::Start(_)) {
             return;
         }
         let (depth, typed) = self.recalled.take().unwrap_or_else(|| (0, self.field.text()));
-        let depth = if up { (depth + 1).min(ui.history.len()) } else { depth.saturating_sub(1) };
-        self.field.set_text(depth.checked_sub(1).and_then(|index| ui.history.get(index)).unwrap_or(&typed));
+        let depth = if up { (depth + 1).min(ui.offer.history.len()) } else { depth.saturating_sub(1) };
+        self.field
+            .set_text(depth.checked_sub(1).and_then(|index| ui.offer.history.get(index)).unwrap_or(&typed));
         self.recalled = (depth > 0).then_some((depth, typed));
     }
 
     fn submit(self, ui: &mut Ui) {
         let text = self.field.text().trim().to_owned();
         match self.purpose.clone() {
-            Purpose::Start | Purpose::Say(_) | Purpose::Reply(_, None) if text.is_empty() => {
-                ui.popups.push(Popup::Prompt(self));
+            // An item or a workflow may need no words.
+            Purpose::Start(item) if !text.is_empty() || item.is_some() || ui.options.workflow.is_some() => {
+                let options = std::mem::take(&mut ui.options);
+                ui.order(Order::Start { request: text, item, options });
             }
-            Purpose::Start => {
-                let attachments = std::mem::take(&mut ui.attachments);
-                ui.order(Order::Start { request: text, attachments });
+            Purpose::Start(_) => ui.popups.push(Popup::Prompt(self)),
+            Purpose::Say(_) | Purpose::Reply(_, None) if text.is_empty() => {
+                ui.popups.push(Popup::Prompt(self))
             }
             Purpose::Attach if !text.is_empty() => {
                 composer::attach(text.trim_matches(['\'', '"']).into(), ui)
@@ -221,7 +227,13 @@ impl Prompt {
             Purpose::Command => ("Run: ork …".into(), "thread list", Vec::new()),
             _ => {
                 let below = composer::preview(&self.field.text(), ui, canvas, columns.into());
-                (format!("New thread in {}", ui.project().name), "What do you want done?", below)
+                let (about, placeholder) = match &self.purpose {
+                    Purpose::Start(Some(item)) => {
+                        (format!("on {item}"), "The agent gets the item's page. Anything to add?")
+                    }
+                    _ => (format!("in {}", ui.project().name), composer::placeholder(&ui.options)),
+                };
+                (format!("New thread {about}"), placeholder, below)
             }
         };
         let rows = if self.purpose.is_multiline() { self.field.height(columns).clamp(4, 16) } else { 1 };

@@ -3,7 +3,7 @@
 use crossterm::event::{Event, MouseEventKind};
 use ork::{
     model::{self, AgentPhase, Fault, ThreadId},
-    tui::{Editing, Job, Message, Order, Verb},
+    tui::{Editing, Job, Message, Options, Order, Verb},
 };
 
 use super::{scene, seat::Seat};
@@ -13,7 +13,34 @@ fn ids(names: &[&str]) -> Vec<ThreadId> {
 }
 
 fn start(request: &str) -> Order {
-    Order::Start { request: request.into(), attachments: Vec::new() }
+    Order::Start { request: request.into(), item: None, options: Options::default() }
+}
+
+#[test]
+fn a_workflow_and_a_squad_are_picked_for_one_request() {
+    let mut seat = Seat::new();
+    seat.resize(100, 24)
+        .keys("n ctrl-t")
+        .snapshot("workflows")
+        .write("vis")
+        .keys("enter ctrl-s down enter ctrl-l");
+    let order = seat.snapshot("composer_options").keys("enter").order();
+    let (workflow, squad) = (Some("vision".into()), Some("strict".into()));
+    let options = Options { workflow, squad, shared: true, ..Options::default() };
+    assert_eq!(order, Order::Start { request: String::new(), item: None, options });
+    assert_eq!(seat.keys("n").write("next").keys("enter").order(), start("next"));
+    seat.send(Message::Done(order, Err(Fault::usage("no"))))
+        .keys("n")
+        .shows("[vision]")
+        .shows("squad: strict");
+    seat.keys("tab").hides("[vision]");
+}
+
+#[test]
+fn merging_asks_first() {
+    let mut seat = Seat::new();
+    assert_eq!(seat.keys("M enter").shows("Merge?").take_jobs(), []);
+    assert_eq!(seat.keys("y").order(), Order::Merge);
 }
 
 #[test]
@@ -88,7 +115,14 @@ fn files_are_attached_by_drop_or_by_path() {
     seat.keys("ctrl-o").write("c.jpg").keys("enter ctrl-o").write("spec.pdf").keys("enter enter");
     assert_eq!(
         seat.order(),
-        Order::Start { request: "see".into(), attachments: vec!["/tmp/a b.PNG".into(), "spec.pdf".into()] }
+        Order::Start {
+            request: "see".into(),
+            item: None,
+            options: Options {
+                attachments: vec!["/tmp/a b.PNG".into(), "spec.pdf".into()],
+                ..Options::default()
+            }
+        }
     );
 }
 

@@ -7,6 +7,7 @@ mod picture;
 mod presets;
 pub mod pty;
 mod real;
+mod roadmap;
 mod scene;
 mod screens;
 mod seat;

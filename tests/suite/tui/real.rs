@@ -2,6 +2,7 @@
 
 use std::{env, fs, path::Path};
 
+use ork::app::App;
 use ratatui::{
     buffer::Buffer,
     layout::Rect,
@@ -18,7 +19,7 @@ use crate::support::{HONEST_GO, ORK, World, eventually};
 pub const FALSE_GO: &str = r#"echo 'echo hello.' > greet.sh
 echo '{"summary": "Done", "claims": [{"statement": "greet ends in !", "file": "greet.sh", "command": "sh greet.sh | grep -q !", "criterion": 1}]}'"#;
 
-fn open(world: &World) -> Pty {
+pub fn open(world: &World) -> Pty {
     let mut tui = Pty::spawn(&[ORK], &world.repo, &world.env);
     tui.wait_for("? help");
     tui
@@ -110,6 +111,21 @@ fn the_diff_follows_what_a_running_agent_has_not_committed() {
     tui.wait_for("+ second draft").wait_gone("first draft");
     let workspace = world.ork(&["thread", "path", "take-notes"]).ok().stdout;
     assert_eq!(world.git(&["-C", workspace.trim(), "status", "--porcelain"]), "?? notes.txt");
+}
+
+#[test]
+fn the_composer_starts_a_workflow_of_the_projects_own_from_a_file_with_a_squad() {
+    let world = World::new().agent(&[]);
+    world.write(".ork/workflows/direct.yaml", "steps: [{do: agent, phase: GO}, {do: ship}, {do: master}]");
+    world.write(".ork/squads/pair.yaml", "coders: 2");
+    world.write("plan.md", "# Add a mark\n");
+    let mut tui = open(&world);
+    tui.send("n\x14").wait_for("direct").send("direct\r").wait_for("[direct]");
+    tui.send("\x13").wait_for("pair  ").send("pair\r").wait_for("squad: pair");
+    tui.send("plan.md\r").wait_for("shipped to origin/main");
+    let app = App::open(&world.repo, &world.env, Path::new(ORK)).unwrap();
+    let charter = app.thread(&app.find(Some("add-mark")).unwrap()).unwrap().charter.clone();
+    assert_eq!((charter.workflow.name.as_str(), charter.squad.unwrap().name.as_str()), ("direct", "pair"));
 }
 
 #[test]

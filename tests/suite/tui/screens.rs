@@ -192,7 +192,7 @@ proptest! {
     #[test]
     fn any_keys_at_any_size_draw(
         steps in prop::collection::vec((
-            prop::sample::select("j k G g enter esc tab space a b c d D e n m z s left right / ? : ] [ 1 2 3 4 S P u v y 日 pageup up".split(' ').collect::<Vec<_>>()),
+            prop::sample::select("j k G g enter esc tab space a b c d D e n m z s R W left right ctrl-t / ? : ] [ 1 2 3 4 S P u v y 日 pageup up".split(' ').collect::<Vec<_>>()),
             prop_oneof![0..12u16, 0..130u16],
             prop_oneof![0..6u16, 0..40u16],
         ), 40),

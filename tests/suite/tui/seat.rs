@@ -6,10 +6,10 @@ use chrono::TimeDelta;
 use clap::Command;
 use crossterm::event::{Event, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ork::{
-    app::Overview,
+    app::{Overview, workflows},
     model::Time,
     tui::{
-        self, Job, Message, Order, Outfit, Project, Setup, Ui,
+        self, Job, Message, Offer, Order, Outfit, Project, Ui,
         keys::{Key, Keymap},
         theme::Theme,
     },
@@ -67,10 +67,9 @@ impl Seat {
             default_mode: "classic".into(),
             zone,
         };
-        let setup = Box::new(Setup { overview, workflows: scene::workflows() });
         let ui = Ui::new(outfit, project("shop-api", &stories), scene::now());
         let mut seat = Self { ui, stories, jobs: Vec::new(), size: (120, 32), now: scene::now() };
-        seat.send(Message::Setup("/src/shop-api".into(), setup));
+        seat.send(Message::Overview("/src/shop-api".into(), Box::new(overview)));
         seat
     }
 
@@ -107,8 +106,14 @@ impl Seat {
                 Job::Diff(_, thread, kind) => {
                     self.send(Message::Diff(thread, kind, Ok(tui::diff(scene::PATCH, || true))));
                 }
-                Job::History(_) => {
-                    self.send(Message::History(vec!["the last\nrequest".into(), "an older one".into()]));
+                Job::Offer(_) => {
+                    let larger = ["work", "vision"].map(|name| workflows::named(name).unwrap());
+                    self.send(Message::Offer(Offer {
+                        history: vec!["the last\nrequest".into(), "an older one".into()],
+                        workflows: [scene::workflows(), larger.into()].concat(),
+                        default_mode: "classic".into(),
+                        squads: vec![("strict".into(), "2 reviewers, threshold mid".into())],
+                    }));
                 }
                 other => self.jobs.push(other),
             }
