@@ -14,8 +14,8 @@ PROJECT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ork-bench"
 
 
-def build_ork() -> Path:
-    build = ["cargo", "build", "--release", "--locked", "--message-format=json-render-diagnostics"]
+def build_ork(*options: str) -> Path:
+    build = ["cargo", "build", "--release", "--locked", "--message-format=json-render-diagnostics", *options]
     messages = subprocess.run(build, cwd=PROJECT, check=True, stdout=subprocess.PIPE).stdout.splitlines()
     return next(Path(path) for line in reversed(messages) if (path := json.loads(line).get("executable")))
 
