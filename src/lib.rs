@@ -12,6 +12,8 @@ pub mod app;
 pub mod engine;
 pub mod roadmap;
 
+pub mod checkout;
+
 pub mod runtime;
 
 pub mod config;

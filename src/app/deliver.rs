@@ -27,7 +27,7 @@ impl App {
     /// Whether the workspace holds changes that no commit has, and that verification therefore does not see.
     pub fn has_uncommitted(&self, id: &ThreadId) -> bool {
         Workspace::open(&self.ctx, id)
-            .and_then(|workspace| workspace.tree().is_dirty(workspace.skip()))
+            .and_then(|workspace| Ok(!workspace.is_shared() && workspace.tree().is_dirty(workspace.skip())?))
             .unwrap_or(false)
     }
 

@@ -5,6 +5,7 @@
 pub mod accounts;
 mod answers;
 pub mod attention;
+pub mod checkout;
 pub mod ci;
 mod deliver;
 pub mod demo;

@@ -128,6 +128,9 @@ impl App {
             }
         }
         let Policy { target, manifest, pinned, edited, .. } = policy;
+        if new.shared {
+            crate::engine::shared::require_on(&self.ctx, &self.ledger, &target)?;
+        }
         let (start, changes) = self.starting_point(&new, &target)?;
         let session = new
             .parent

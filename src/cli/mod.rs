@@ -3,6 +3,7 @@
 mod accounts;
 mod attention;
 mod board;
+mod checkout;
 mod ci;
 mod claims;
 mod decisions;
@@ -96,6 +97,9 @@ enum Command {
     /// List a thread's phases, or run one
     #[command(subcommand)]
     Phase(run::Phase),
+    /// See and steer a checkout that several agents share with you
+    #[command(subcommand)]
+    Checkout(checkout::Command),
     /// Add, list, drop or waive claims
     #[command(subcommand)]
     Claims(claims::Command),
@@ -186,6 +190,9 @@ pub fn command() -> clap::Command {
 pub fn main() -> ExitCode {
     hosts::complete();
     let env = Env::current();
+    if let Some(code) = checkout::gate(&env) {
+        return code;
+    }
     arm_crash_points(&env);
     // Defining every command takes time and memory that the terminal interface has no use for.
     let is_bare = std::env::args_os().len() <= 1;
@@ -230,6 +237,7 @@ fn execute(command: Option<Command>, shell: &Shell) -> Result<Done> {
         Some(Command::Memory(args)) => args.run(shell),
         Some(Command::Master(args)) => args.run(shell),
         Some(Command::Phase(args)) => args.run(shell),
+        Some(Command::Checkout(args)) => args.run(shell),
         Some(Command::Claims(args)) => args.run(shell),
         Some(Command::Ci(args)) => args.run(shell),
         Some(Command::Retry(args)) => args.run(shell),

@@ -9,6 +9,7 @@ pub mod opening;
 pub mod pool;
 mod script;
 pub mod seats;
+pub mod shared;
 pub mod ship;
 pub mod trees;
 pub mod verify;

@@ -7,27 +7,40 @@ use std::{
 };
 
 use super::{
-    Context, ship,
+    Context,
+    shared::{self, Hand, Shift},
+    ship,
     trees::{Access, Workspace},
 };
 use crate::{
-    model::{Doing, Event, Fault, Printout, Reason, Result, Step, Task, Thread, text},
-    process::End,
+    model::{Action, Doing, Event, Fault, Printout, Reason, Result, Step, Task, Thread, text},
+    process::{End, Stop},
+    store::Ledger,
 };
 
 const OUTPUT_LIMIT: u64 = 16 * 1024;
+/// Errors are printed only after a failure, since the lines of the output may be a list of items.
+const WRAPPER: &str =
+    r#"errors=$(mktemp); sh -c "$ORK_COMMAND" 2>"$errors" || { code=$?; cat "$errors"; exit $code; }"#;
 
 pub fn run(ctx: &Context, thread: &Thread) -> Result<Vec<Event>> {
     let Some(Step::Run { command, may_fail }) = thread.step() else { return Ok(Vec::new()) };
     let (manifest, workspace) = (ctx.manifest(thread)?, Workspace::open(ctx, &thread.id)?);
     let log = ctx.project.thread_dir(&thread.id).join("run.log");
     let item = thread.item().map(|item| Task::of(item).title).unwrap_or_default();
+    if workspace.is_shared() {
+        shared::line::require_running(ctx, &Ledger::open(&ctx.project.state)?, &manifest, thread)?;
+    }
+    // A command that has begun runs to its end, even if the line stops.
+    let shift = Shift::begin(ctx, &manifest, thread, Hand::Ungated, &Stop::new())?;
     let finished = workspace
         .enter(ctx, &manifest, &thread.target, Access::Commands)?
-        .shell(command)
+        .shell(WRAPPER)
+        .var("ORK_COMMAND", command)
         .var("ORK_ITEM", item.replace('\0', ""))
         .timeout(manifest.timeout)
         .run(&ctx.stop, &log)?;
+    drop(shift);
     let (ok, shown) = (finished.end.success(), text::line(command, 100));
     // A time-out or a signal says nothing, so `may_fail` does not cover it.
     if !ok && !(*may_fail && matches!(finished.end, End::Exit(_))) {
@@ -37,7 +50,11 @@ pub fn run(ctx: &Context, thread: &Thread) -> Result<Vec<Event>> {
             .next(format!("mend it in the workspace: cd \"$(ork thread path {})\"", thread.name())));
     }
     let (output, cut) = end_of(&log).doing(format!("read {}", log.display()))?;
-    ship::commit_work(ctx, &manifest, thread, &workspace, &format!("Made by: {shown}"))?;
+    match ship::commit_work(ctx, &manifest, thread, &workspace, &format!("Made by: {shown}")) {
+        // Verification publishes it, and asks the owner, without running the command again.
+        Err(fault) if workspace.is_shared() && fault.reason.action() == Action::Ask => {}
+        committed => drop(committed?),
+    }
     Ok(ship::head_moved(ctx, thread)?.into_iter().chain([Event::Ran(Printout { ok, output, cut })]).collect())
 }
 

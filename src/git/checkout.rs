@@ -7,7 +7,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Tree, both, run::fields, status::Entry};
+use super::{
+    Tree,
+    blobs::index_info,
+    both,
+    run::{fields, lossy},
+    status::Entry,
+};
 use crate::model::{Commit, Fault, Reason, Result, text};
 
 /// The files by which git knows that an operation is waiting for the owner.
@@ -31,6 +37,11 @@ impl Tree {
     /// Refuses if moving to `to` would touch a path where the checkout has anything of its own: a staged
     /// or unstaged change, a deletion, or an untracked or ignored file.
     pub fn require_way_clear(&self, to: &Commit) -> Result<Cleared> {
+        self.require_way_clear_beside(to, &[])
+    }
+
+    /// The same, but for the files at `own`, which the caller merges. Only what is staged there is in the way.
+    pub fn require_way_clear_beside(&self, to: &Commit, own: &[String]) -> Result<Cleared> {
         self.require_no_operation()?;
         let root = self.root().display();
         let lock = self.git_dir().join("index.lock");
@@ -45,7 +56,17 @@ impl Tree {
         let listed: Vec<_> = fields(&listed).collect();
         let incoming: Vec<_> =
             listed.chunks_exact(2).map(|pair| (pair[0], Path::new(OsStr::from_bytes(pair[1])))).collect();
-        let in_the_way = self.in_the_way(&incoming, edits?);
+        let mut in_the_way = self.in_the_way(&incoming, edits?);
+        if !own.is_empty() {
+            let staged = |commit: &Commit| -> Result<HashSet<String>> {
+                let differing = ["diff-index", "--cached", "-z", "--name-only", commit.as_str(), "--"];
+                Ok(fields(&self.git(differing).bytes()?).map(lossy).collect())
+            };
+            let (from_old, from_new) = (staged(&head)?, staged(to)?);
+            let free = own.iter().filter(|path| !(from_old.contains(*path) && from_new.contains(*path)));
+            let free: HashSet<_> = free.map(Path::new).collect();
+            in_the_way.retain(|path| !free.contains(path.as_path()));
+        }
         if in_the_way.is_empty() {
             let rewritten = incoming.iter().filter(|(status, _)| matches!(*status, b"M" | b"T"));
             let rewritten = rewritten.map(|(_, path)| path.to_path_buf()).collect();
@@ -75,6 +96,24 @@ impl Tree {
         {
             self.require_way_clear(to)?;
         }
+        self.merge_forward(to)
+    }
+
+    /// Fast-forwards the branch and the index, and leaves the files at `own` as they are.
+    pub fn fast_forward_beside(&self, to: &Commit, own: &[String]) -> Result<()> {
+        let head = self.require_way_clear_beside(to, own)?.head;
+        // Git does not touch a file whose index entry is already that of the commit.
+        let stage = |commit: &Commit| {
+            let entries = own.iter().map(|path| Ok((path.clone(), self.repo().stored(commit, path)?)));
+            let entries = index_info(commit, &entries.collect::<Result<Vec<_>>>()?);
+            self.git(["update-index", "--replace", "-z", "--index-info"]).input(entries).run()
+        };
+        stage(to)?;
+        let moved = self.merge_forward(to).or_else(|fault| stage(&head).and(Err(fault)));
+        self.git(["update-index", "-q", "--refresh"]).output().and(moved)
+    }
+
+    fn merge_forward(&self, to: &Commit) -> Result<()> {
         let output = self
             .git(["merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash"])
             .args(["--commit", "--no-stat", "--no-verify-signatures", to.as_str()])

@@ -276,13 +276,21 @@ impl Repo {
 
     /// A file as it is stored in a commit.
     pub fn read(&self, commit: &Commit, path: &str) -> Result<Option<Vec<u8>>> {
-        let Some(blob) = self.blob_id(commit, path)? else { return Ok(None) };
+        self.blob_id(commit, path)?.map(|id| self.blob(&id)).transpose()
+    }
+
+    pub fn blob(&self, blob: &str) -> Result<Vec<u8>> {
         let stored = self.reading(|git| {
-            let blob = optional(git.find_blob(Oid::from_str_ext(&blob, git.object_format())?))?;
+            let blob = optional(git.find_blob(Oid::from_str_ext(blob, git.object_format())?))?;
             Ok(blob.map(|blob| blob.content().to_vec()))
         })?;
         // A partial clone may lack it, and only the git program fetches.
-        stored.map_or_else(|| self.git(["cat-file", "blob", &blob]).bytes(), Ok).map(Some)
+        stored.map_or_else(|| self.git(["cat-file", "blob", blob]).bytes(), Ok)
+    }
+
+    /// Whether the main checkout's rules ignore a path, tracked or not.
+    pub(super) fn ignores(&self, path: &str) -> Result<bool> {
+        self.reading(|git| git.is_path_ignored(path))
     }
 
     /// The path of every file in a commit.

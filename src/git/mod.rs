@@ -6,6 +6,7 @@
 //! Git never runs a hook for ork, since it would run it unconfined: `hooks` runs them instead.
 
 mod added;
+mod blobs;
 mod checkout;
 mod commit;
 mod diff;
@@ -23,6 +24,7 @@ mod survey;
 mod tree;
 mod worktrees;
 
+pub use blobs::Blob;
 pub use checkout::Cleared;
 pub use diff::{Change, ChangeStatus, Patch, stat};
 pub use history::{LogEntry, common_dir, is_branch_name};

@@ -91,6 +91,11 @@ impl Repo {
             };
             entries.push_str(&format!("{mode:o} {id}\t{path}\0"));
         }
+        self.with_entries(base, entries)
+    }
+
+    /// The id of a commit's files after these lines of `update-index --index-info`.
+    pub(super) fn with_entries(&self, base: &Commit, entries: String) -> Result<String> {
         let scratch = self.scratch()?;
         let index = scratch.path().join("index");
         let git = |args: &[&str]| self.git(args).setting("core.sparseCheckout=false").index(Some(&index));

@@ -19,12 +19,21 @@ pub struct Sandbox {
     pub hidden: Vec<PathBuf>,
     /// Exceptions inside hidden folders.
     pub readable: Vec<PathBuf>,
+    /// Entries of a writable folder that are not writable. Commands can then write only below its other entries.
+    #[serde(default)]
+    pub closed: Vec<PathBuf>,
     pub network: bool,
 }
 
 impl Default for Sandbox {
     fn default() -> Self {
-        Self { writable: Vec::new(), hidden: Vec::new(), readable: Vec::new(), network: true }
+        Self {
+            writable: Vec::new(),
+            hidden: Vec::new(),
+            readable: Vec::new(),
+            closed: Vec::new(),
+            network: true,
+        }
     }
 }
 
@@ -32,7 +41,7 @@ impl Sandbox {
     /// Whether a confined command could read the file that this absolute path leads to.
     pub fn allows_read(&self, path: &Path) -> bool {
         let path = real_path(path);
-        let granted = covers(&self.writable, &path) || covers(&self.readable, &path);
+        let granted = self.allows_write(&path) || covers(&self.readable, &path);
         // The entries in `/proc` lead to the environments and open files of processes.
         path.is_absolute() && !path.starts_with("/proc") && (granted || !covers(&self.hidden, &path))
     }
@@ -46,7 +55,8 @@ impl Sandbox {
 
     /// Whether a confined command could write the file that this absolute path leads to.
     pub fn allows_write(&self, path: &Path) -> bool {
-        covers(&self.writable, &real_path(path))
+        let path = real_path(path);
+        covers(&self.writable, &path) && !covers(&self.closed, &path)
     }
 
     /// Opens a hidden path for reading and writing, as a runtime's own login needs.
@@ -61,13 +71,33 @@ impl Sandbox {
         let real = |paths: &[PathBuf]| paths.iter().map(|path| real_path(path)).collect::<Vec<_>>();
         let (writable, hidden, readable) = (real(&self.writable), real(&self.hidden), real(&self.readable));
         for grant in writable.iter().chain(&readable) {
-            if let Some(exposed) = hidden.iter().find(|hidden| hidden.starts_with(grant)) {
+            let is_spared = |hidden: &Path| self.is_split(grant) && covers(&self.closed, hidden);
+            if let Some(exposed) =
+                hidden.iter().find(|hidden| hidden.starts_with(grant) && !is_spared(hidden))
+            {
                 let (grant, exposed) = (grant.display(), exposed.display());
                 return Err(Fault::config(format!("opening {grant} to commands would expose {exposed}"))
                     .next("name a narrower folder under `confinement` in your settings"));
             }
         }
-        Ok(Self { writable, hidden, readable, network: self.network })
+        Ok(Self { writable, hidden, readable, closed: self.closed.clone(), network: self.network })
+    }
+
+    fn is_split(&self, folder: &Path) -> bool {
+        self.closed.iter().any(|closed| closed.parent() == Some(folder))
+    }
+
+    /// The rules for a command that starts now. The system can only allow, so a folder with a closed entry is
+    /// granted entry by entry.
+    pub(super) fn of_this_moment(&self) -> Result<Self> {
+        let mut sandbox = self.resolved()?;
+        for folder in sandbox.writable.extract_if(.., |grant| self.is_split(grant)).collect::<Vec<_>>() {
+            let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+            sandbox
+                .writable
+                .extend(entries.filter(|entry| !entry.is_symlink() && !covers(&self.closed, entry)));
+        }
+        Ok(sandbox)
     }
 
     /// A sentence that names the setting, if a failed command's output shows that confinement stopped it.

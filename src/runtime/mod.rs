@@ -10,6 +10,7 @@ mod child;
 mod claude;
 mod codex;
 mod command;
+mod gate;
 mod grants;
 mod lines;
 mod procfs;
@@ -24,6 +25,7 @@ use std::{ffi::OsString, path::Path};
 
 pub use caller::inside_agent;
 pub use claude::RepoExtras;
+pub use gate::{GATE_PATIENCE, GATED_TOOLS, Gate};
 use serde::Serialize;
 pub use steering::Steering;
 pub use tool_hook::run_helper;

@@ -46,6 +46,8 @@ pub struct Turn<'a> {
     pub paid_allowed: bool,
     /// The repository's hooks and servers, once the owner has agreed to them.
     pub extras: Option<&'a RepoExtras>,
+    /// Present in a shared checkout. Only a runtime that `limits_tools` asks it.
+    pub gate: Option<&'a dyn super::Gate>,
     pub toolbox: Toolbox<'a>,
     /// The runtime's raw output is appended here.
     pub stream_log: &'a Path,

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod attention;
+mod checkout;
 mod conduct;
 mod config;
 mod git;

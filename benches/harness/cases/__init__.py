@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..programs import AGENT_WORKTREE, CCMANAGER, MERGETRAIN, WORKMUX, WORKTRUNK, Peer
 from ..report import Row
 from ..world import Bench
-from . import auto, landing, lists, mcp, question, tui, workspace
+from . import auto, gate, landing, lists, mcp, question, tui, workspace
 
 
 @dataclass(frozen=True)
@@ -26,4 +26,5 @@ CASES = {
     "large-workspace": Case(workspace.large, (WORKMUX, WORKTRUNK, AGENT_WORKTREE)),
     "land": Case(landing.against_mergetrain, (MERGETRAIN,)),
     "auto": Case(auto.measure),
+    "gate": Case(gate.measure),
 }

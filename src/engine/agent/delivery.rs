@@ -2,9 +2,10 @@
 
 use crate::{
     config::{Globs, Manifest},
-    engine::{Context, ship::commit_work, trees::Workspace},
+    engine::{Context, shared, ship::commit_work, trees::Workspace},
     git::{self, Change},
-    model::{AgentPhase, Commit, Event, Fix, Objection, Reason, Report, Result, Thread},
+    model::{Access, Action, AgentPhase, Commit, Event, Fix, Objection, Reason, Report, Result, Thread},
+    store::Ledger,
 };
 
 pub struct Worksite<'a> {
@@ -34,6 +35,9 @@ impl Worksite<'_> {
 
     pub fn make_ready(&self) -> Result<Groundwork> {
         let Self { ctx, manifest, thread, workspace, phase } = self;
+        if workspace.is_shared() {
+            return self.make_ready_shared();
+        }
         let mut groundwork = Groundwork::default();
         if *phase == AgentPhase::Go && !thread.record.prompts.contains_key(phase) {
             groundwork.caught_up = self.catch_up()?;
@@ -49,6 +53,17 @@ impl Worksite<'_> {
         Ok(groundwork)
     }
 
+    fn make_ready_shared(&self) -> Result<Groundwork> {
+        let Self { ctx, manifest, thread, phase, .. } = self;
+        let ledger = Ledger::open(&ctx.project.state)?;
+        if phase.access() == Access::Write {
+            shared::line::require_running(ctx, &ledger, manifest, thread)?;
+        }
+        let theirs = self.fix().and_then(|fix| fix.merge.as_ref());
+        let conflicts = theirs.map(|theirs| shared::take_in(ctx, &ledger, thread, theirs)).transpose()?;
+        Ok(Groundwork { conflicts: conflicts.unwrap_or_default(), ..Groundwork::default() })
+    }
+
     /// The events that follow from a report.
     pub fn deliver(&self, report: Report) -> Result<Vec<Event>> {
         let reported = Event::Reported { phase: self.phase, report: Box::new(report.clone()) };
@@ -60,7 +75,11 @@ impl Worksite<'_> {
                 [reported].into_iter().chain(self.reserve(paths)).collect()
             }
             AgentPhase::Go | AgentPhase::GoFix => {
-                let bounce = self.commit(&report.summary)?;
+                let mut bounce = self.commit(&report.summary)?;
+                if self.workspace.is_shared() && bounce.is_none() {
+                    let ledger = Ledger::open(&self.ctx.project.state)?;
+                    bounce = shared::line::after_work(self.ctx, &ledger, self.manifest, self.thread)?;
+                }
                 let commit = self.tip()?;
                 let changes = self.changes(&commit)?;
                 let paths = changes.iter().flat_map(|change| change.from.iter().chain([&change.path]));
@@ -108,8 +127,11 @@ impl Worksite<'_> {
             Err(fault) if matches!(fault.reason, Reason::HookRejected | Reason::MergeConflict) => {
                 let output = fault.detail.unwrap_or_default();
                 let objections = vec![Objection { output, ..Objection::new(fault.reason, fault.message) }];
-                Ok(Some(Event::Bounced(Fix { objections, merge: self.workspace.tree().merging() })))
+                let merge = self.workspace.tree().merging().filter(|_| !self.workspace.is_shared());
+                Ok(Some(Event::Bounced(Fix { objections, merge })))
             }
+            // The report stands. Verification tries again, and stops there without another run of the agent.
+            Err(fault) if self.workspace.is_shared() && fault.reason.action() == Action::Ask => Ok(None),
             Err(fault) => Err(fault),
             Ok(_) => {
                 let mut objections = self.fix().into_iter().flat_map(|fix| &fix.objections);

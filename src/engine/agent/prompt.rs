@@ -87,6 +87,7 @@ impl Briefing<'_> {
         let is_last_part = thread.parts().is_none_or(|(items, position)| position + 1 == items.len());
         Ok(json!({
             "phase": phase,
+            "shared": thread.charter.shared,
             "own": brief.and_then(|brief| brief.prompt.as_ref()).map(|_| OWN),
             "fields": fields.collect::<Vec<_>>(),
             "most_tasks": brief.and_then(|brief| brief.tasks),

@@ -11,7 +11,10 @@ use super::{
     watch::Watch,
 };
 use crate::{
-    engine::trees,
+    engine::{
+        shared::{Hand, Shift},
+        trees,
+    },
     model::{Access, AgentPhase, Digest, Doing, Event, Report, Result},
     runtime::{self, Ending, RepoExtras, SILENCE_LIMIT, Steering, Turn},
     store::Ledger,
@@ -31,7 +34,10 @@ impl Step<'_> {
     pub fn converse(&self, meter: &mut Meter) -> Result<(Ending, usize)> {
         let Briefing { worksite, recall, seat, memory, .. } = self.briefing;
         let &&Worksite { ctx, manifest, thread, workspace, phase } = worksite;
-        let access = if phase.access() == Access::Read { trees::Access::Read } else { trees::Access::Write };
+        // What a reviewer leaves in a shared checkout could not be undone.
+        let only_reads =
+            phase.access() == Access::Read || (workspace.is_shared() && phase == AgentPhase::Check);
+        let access = if only_reads { trees::Access::Read } else { trees::Access::Write };
         let site = workspace.enter(ctx, manifest, &thread.target, access)?;
         if ctx.stop.is_stopped() {
             return Ok((Ending::Stopped, 0));
@@ -64,6 +70,8 @@ impl Step<'_> {
         let env =
             seat.dir.as_ref().map_or_else(|| site.env().clone(), |dir| runtime.with_account(site.env(), dir));
         let stop = meter.stop.clone();
+        let shift =
+            Shift::begin(ctx, manifest, thread, Hand::of(!only_reads, runtime.limits_tools()), &stop)?;
         let turn = Turn {
             thread: &thread.id,
             phase,
@@ -84,6 +92,7 @@ impl Step<'_> {
             exe: &ctx.project.exe,
             paid_allowed: self.paid_allowed,
             extras: self.extras,
+            gate: shift.as_ref().map(|shift| shift as _),
             toolbox: Toolbox::new(phase, |report: &Report| thread.check_report(phase, report))
                 .with_recall(|topic| handoff::fetch(thread, &output, earlier, topic)),
             stream_log: &folder.join(format!("{name}.log")),

@@ -20,7 +20,8 @@ impl<'a> Watch<'a> {
     /// There is nothing to watch where the agent may write, or where the sandbox keeps it from writing.
     pub fn begin(worksite: &'a Worksite<'a>, confined: bool) -> Result<Option<Self>> {
         let access = worksite.phase.access();
-        if access == Access::Write || (access == Access::Read && confined) {
+        // In a shared checkout, what has changed need not be this agent's doing.
+        if worksite.workspace.is_shared() || access == Access::Write || (access == Access::Read && confined) {
             return Ok(None);
         }
         let &Worksite { ctx, thread, workspace, .. } = worksite;

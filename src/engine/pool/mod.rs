@@ -45,10 +45,11 @@ struct Pool {
     envs: HashMap<ThreadId, Env>,
     jobs: JoinSet<Outcome>,
     controls: HashMap<ThreadId, Control>,
-    /// Baselines that are computed while agents think.
+    /// Baselines that are computed while agents think, and the shared checkout's watcher.
     warming: JoinSet<()>,
     warmed: HashSet<ThreadId>,
     stop_warming: Stop,
+    watcher: super::shared::Watcher,
     binary: Option<(u64, i64)>,
 }
 
@@ -130,6 +131,7 @@ impl Pool {
             warming: JoinSet::new(),
             warmed: HashSet::new(),
             stop_warming: Stop::new(),
+            watcher: Default::default(),
         })
     }
 
@@ -153,6 +155,9 @@ impl Pool {
             let draining = binary_of(&self.project).is_some_and(|now| Some(now) != self.binary);
             let (agenda, threads) = self.settle(std::mem::take(&mut outcomes), draining)?;
             self.act(&agenda, &threads);
+            if let Some(watch) = self.watcher.due(&self.project, &self.ledger) {
+                self.warming.spawn_blocking(watch);
+            }
             drop(waiting);
 
             if draining && self.jobs.is_empty() {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     engine::{
-        Context, agent, children, memory, script, ship,
+        Context, agent, children, memory, script, shared, ship,
         trees::{Start, Workspace},
         verify,
     },
@@ -30,7 +30,10 @@ pub(super) fn run(
                 uncommitted: thread.saved.as_ref(),
             };
             let manifest = ctx.manifest(thread)?;
-            let workspace = Workspace::prepare(ctx, &manifest, &thread.id, start)?;
+            let workspace = match thread.charter.shared {
+                true => shared::prepare(ctx, ledger, &manifest, thread)?,
+                false => Workspace::prepare(ctx, &manifest, &thread.id, start)?,
+            };
             let prepared = Event::Prepared { path: workspace.root().to_owned() };
             Ok(ship::head_moved(ctx, thread)?.into_iter().chain([prepared]).collect())
         }
@@ -39,6 +42,9 @@ pub(super) fn run(
             Ok(vec![Event::Baselined(verify::baseline(ctx, thread, true)?)])
         }
         Work::Verify { asked } => {
+            if let Some(unclaimed) = shared::before_verifying(ctx, ledger, thread, asked.is_none())? {
+                return Ok(vec![unclaimed]);
+            }
             ledger.append(&thread.id, ship::head_moved(ctx, thread)?)?;
             let thread = &*ledger.thread(&thread.id)?;
             let verification = verify::thread(ctx, thread, asked.is_some())?;
@@ -61,6 +67,9 @@ pub(super) fn run(
 
 /// Gives up a thread's workspace, once all that it holds is in a ref.
 pub fn release(ctx: &Context, thread: &Thread) -> Result<Event> {
+    if thread.charter.shared {
+        return shared::release(ctx, thread).map(|()| Event::Released { saved: None });
+    }
     // A manifest that has since broken must not keep a workspace for ever.
     let saved = Workspace::release(ctx, &ctx.manifest(thread).unwrap_or_default(), &thread.id)?;
     Ok(Event::Released { saved })

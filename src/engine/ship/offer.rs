@@ -152,6 +152,10 @@ impl Shipment<'_> {
         if self.repo.contains(&thread.head, theirs)? {
             return Ok(None);
         }
+        // The owner's checkout takes in nothing that the target does not have.
+        if thread.charter.shared {
+            return Err(diverged(upstream));
+        }
         if self.repo.contains(theirs, &thread.head)? {
             let workspace = Workspace::open(self.ctx, &thread.id)?;
             super::work::require_on_branch(thread, &workspace)?;

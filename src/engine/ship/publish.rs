@@ -3,6 +3,7 @@
 
 use super::Shipment;
 use crate::{
+    engine::shared,
     git::{Cleared, Upstream},
     model::{Commit, Event, Fault, Landing, Reason, Result, ShipMode, Thread, ThreadId, may_land},
 };
@@ -168,10 +169,12 @@ impl Shipment<'_> {
         if !self.repo.contains(tip, &local)? || self.repo.is_being_rebased(target) {
             return Err(Fault::new(Reason::TreeBlocked, format!("{target} has changed meanwhile")));
         }
-        match (self.repo.checkout_of(target)?, &delivery.cleared) {
-            (Some(checkout), Some(cleared)) => checkout.fast_forward_cleared(tip, cleared),
-            (Some(checkout), None) => checkout.fast_forward(tip),
-            (None, _) => self.repo.move_branch(target, Some(&local), tip),
+        let to = (tip, &delivery.landing().threads[..]);
+        match self.repo.checkout_of(target)? {
+            Some(checkout) => {
+                shared::fast_forward(self.ctx, self.ledger, &checkout, to, delivery.cleared.as_ref())
+            }
+            None => self.repo.move_branch(target, Some(&local), tip),
         }
     }
 

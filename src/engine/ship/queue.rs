@@ -9,6 +9,7 @@ use super::{
     stack::{Base, Layer, Maker},
 };
 use crate::{
+    engine::shared,
     git::{self, Cleared},
     model::{Event, Fault, Landing, Reason, Result, ShipMode, Thread},
 };
@@ -101,7 +102,10 @@ impl Shipment<'_> {
         let Some(checkout) = self.repo.checkout_of(target)? else { return Ok(Ok(None)) };
         let mut cleared = None;
         let judgement = bisect(layers.len(), |count| {
-            checkout.require_way_clear(&layers[count - 1].top).map(|way| cleared = Some(way)).err()
+            let landing: Vec<_> = layers[..count].iter().map(|layer| layer.thread.id.clone()).collect();
+            shared::require_way_clear(self.ctx, self.ledger, &checkout, &layers[count - 1].top, &landing)
+                .map(|way| cleared = Some(way))
+                .err()
         });
         Ok(judgement.culprit.map_or(Ok(cleared), |fault| Err((layers[judgement.passed].thread, fault))))
     }

@@ -3,7 +3,7 @@
 use super::{hooks::in_workspace, message};
 use crate::{
     config::Manifest,
-    engine::{Context, trees::Workspace},
+    engine::{Context, shared, trees::Workspace},
     model::{Commit, Fault, Reason, Result, Thread},
 };
 
@@ -16,6 +16,9 @@ pub fn commit_work(
     workspace: &Workspace,
     summary: &str,
 ) -> Result<Option<Commit>> {
+    if workspace.is_shared() {
+        return shared::publish(ctx, manifest, thread, summary);
+    }
     require_on_branch(thread, workspace)?;
     let message = message::of_work(manifest, thread, summary);
     in_workspace(ctx, manifest, thread, workspace, |runner| {

@@ -11,14 +11,14 @@ use super::{
     site::User,
 };
 use crate::{
-    config::Account,
+    config::{Account, Manifest},
     engine::Context,
     model::{Fault, Result},
     process::{Sandbox, real_path, sandbox_support},
 };
 
 /// The usual stores of SSH, forge, registry, cloud and model credentials, in the home folder.
-const CREDENTIALS: [&str; 26] = [
+const CREDENTIALS: [&str; 27] = [
     ".ssh",
     ".gnupg",
     ".netrc",
@@ -38,6 +38,7 @@ const CREDENTIALS: [&str; 26] = [
     ".vault-token",
     ".terraform.d/credentials.tfrc.json",
     ".pgpass",
+    ".orkmind",
     ".claude.json",
     ".claude/.credentials.json",
     ".codex/auth.json",
@@ -60,6 +61,9 @@ const MOVED_CREDENTIALS: [(&str, &str); 6] = [
     ("DOCKER_CONFIG", "config.json"),
     ("CLOUDSDK_CONFIG", "credentials.db"),
 ];
+
+/// In the owner's checkout: the repository, and the files from which ork and the gate take their orders.
+const CLOSED_IN_CHECKOUT: [&str; 5] = [".git", ".ork", Manifest::FILE, ".claude", ".codex"];
 
 /// The key, the settings, the ledger and the locks. No setting opens them.
 fn orks_own(ctx: &Context) -> [PathBuf; 3] {
@@ -125,6 +129,9 @@ pub fn sandbox(
             sandbox.writable.push(record.root.clone());
             sandbox.writable.extend(ctx.env.path("SSH_AUTH_SOCK").map(Path::to_owned));
         }
+    }
+    if record.is_checkout() {
+        sandbox.closed = CLOSED_IN_CHECKOUT.map(|entry| record.root.join(entry)).into();
     }
     if matches!(record.role, Role::Proving(_)) {
         // A proof must not lean on a file that only an agent has.

@@ -48,7 +48,7 @@ const ELSEWHERE: [&str; 22] = [
 
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     let word = "TOKEN|AUTHTOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|(API|ACCESS|PRIVATE|SECRET)_?KEY";
-    Regex::new(&format!("(?i-u)(^|_)({word})(_|$)|^SSH_AUTH_SOCK$")).expect("a valid pattern")
+    Regex::new(&format!("(?i-u)(^|_)({word})(_|$)|^SSH_AUTH_SOCK$|^ORKMIND_")).expect("a valid pattern")
 });
 
 /// How runtimes find their logins and their services.
@@ -61,13 +61,16 @@ const LOADER_PREFIXES: [&str; 7] =
 pub struct Places<'a> {
     pub tmp: &'a Path,
     pub caches: &'a Path,
-    pub port: u16,
+    /// The owner's checkout has none: its servers are the owner's.
+    pub port: Option<u16>,
 }
 
 pub fn build(ctx: &Context, record: &Record, rules: &Worktree, user: User, places: &Places) -> Result<Env> {
     let mut env = ctx.env.clone();
-    env.remove_if(|name| ELSEWHERE.contains(&name));
-    drop_checkouts_from_path(ctx, &mut env)?;
+    env.remove_if(|name| ELSEWHERE.contains(&name) && (!record.is_checkout() || name.starts_with("GIT_")));
+    if !record.is_checkout() {
+        drop_checkouts_from_path(ctx, &mut env)?;
+    }
     if ctx.settings.confinement.enabled && user != User::Owner {
         caches::redirect(ctx, places.caches, user == User::TrustedSetup, &mut env)?;
         if ctx.repo().common_dir().join("lfs").is_dir() {
@@ -92,7 +95,9 @@ pub fn build(ctx: &Context, record: &Record, rules: &Worktree, user: User, place
     env.set("TMPDIR", places.tmp).set("TURBO_CACHE_DIR", places.tmp.join("turbo"));
     env.set("NX_CACHE_DIRECTORY", places.tmp.join("nx"));
     env.remove("TMP").remove("TEMP").set("PWD", &record.root);
-    env.set("ORK_SLOT", record.slot.to_string()).set("ORK_PORT", places.port.to_string());
+    if let Some(port) = places.port {
+        env.set("ORK_SLOT", record.slot.to_string()).set("ORK_PORT", port.to_string());
+    }
     for (name, value) in &rules.env {
         let steers_runtime =
             RUNTIME_PREFIXES.iter().chain(&LOADER_PREFIXES).any(|start| name.starts_with(start));

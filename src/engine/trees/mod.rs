@@ -22,6 +22,7 @@ mod workspace;
 pub use super::{Context, Project};
 pub use confinement::folder;
 pub use inventory::{Listed, Use, gc, list};
+pub use lock::Lock;
 pub use proving::{Lease, proving, queue, try_proving};
 pub use site::Site;
-pub use workspace::{Access, Start, Workspace};
+pub use workspace::{Access, Start, Workspace, shared_site};

@@ -94,6 +94,29 @@ pub fn folder(ctx: &Context) -> PathBuf {
 }
 
 impl Record {
+    /// Stands for the owner's checkout. It is never saved, since ork may remove any tree that has a record.
+    pub fn of_checkout(ctx: &Context, root: &Path) -> Self {
+        Self::new(ctx, 0, root.to_owned())
+    }
+
+    pub fn is_checkout(&self) -> bool {
+        self.slot == 0
+    }
+
+    fn new(ctx: &Context, slot: u32, root: PathBuf) -> Self {
+        Self {
+            slot,
+            role: Role::Spare,
+            root,
+            maker: ctx.project.state.clone(),
+            ready: false,
+            tmp: None,
+            port: None,
+            installed: None,
+            skip: Vec::new(),
+        }
+    }
+
     /// In the order of their slots.
     pub fn all(ctx: &Context) -> Vec<Self> {
         let files = fs::read_dir(folder(ctx)).into_iter().flatten().flatten().map(|entry| entry.path());
@@ -127,17 +150,7 @@ impl Record {
             {
                 slot += 1;
             }
-            Self {
-                slot,
-                role: Role::Spare,
-                root: home.root_for(ctx, &role, slot),
-                maker: ctx.project.state.clone(),
-                ready: false,
-                tmp: None,
-                port: None,
-                installed: None,
-                skip: Vec::new(),
-            }
+            Self::new(ctx, slot, home.root_for(ctx, &role, slot))
         });
         let record = Self { role, ready: false, ..record };
         record.save(ctx).map(|()| record)

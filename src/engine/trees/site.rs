@@ -59,9 +59,10 @@ impl Site {
         let usable = record.tmp.clone().filter(|tmp| tmp.parent().is_some_and(make_private));
         let tmp = usable.map_or_else(|| choose_tmp(ctx, record), Ok)?;
         fs::create_dir_all(&tmp).doing(format!("make {}", tmp.display()))?;
-        let port = record.port.map_or_else(|| ports::reserve(ctx, &record.root), Ok)?;
-        if (record.tmp.as_ref(), record.port) != (Some(&tmp), Some(port)) {
-            (record.tmp, record.port) = (Some(tmp.clone()), Some(port));
+        let port = || record.port.map_or_else(|| ports::reserve(ctx, &record.root), Ok);
+        let port = (!record.is_checkout()).then(port).transpose()?;
+        if !record.is_checkout() && (record.tmp.as_ref(), record.port) != (Some(&tmp), port) {
+            (record.tmp, record.port) = (Some(tmp.clone()), port);
             record.save(ctx)?;
         }
         let proving = matches!(record.role, Role::Proving(_));

@@ -1,6 +1,6 @@
 //! A thread's own checkout: made, entered, and released without losing anything.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{
     attic::Attic,
@@ -14,10 +14,10 @@ use super::{
     site::{Site, User},
 };
 use crate::{
-    config::Manifest,
+    config::{Manifest, Worktree},
     engine::Context,
     git::Tree,
-    model::{Commit, Fault, Reason, Result, ThreadId},
+    model::{Commit, Doing, Fault, Reason, Result, ThreadId},
 };
 
 /// Released workspaces beyond this many are removed.
@@ -42,6 +42,27 @@ pub enum Access {
     Commands,
     /// The owner in person, unconfined and with their own caches.
     Owner,
+}
+
+impl From<Access> for User {
+    fn from(access: Access) -> Self {
+        match access {
+            Access::Read => Self::Reader,
+            Access::Write => Self::Writer,
+            Access::Commands => Self::Commands,
+            Access::Owner => Self::Owner,
+        }
+    }
+}
+
+/// The owner's checkout as a place to run commands. Its packages, variables and services are the owner's to set up.
+pub fn shared_site(ctx: &Context, access: Access) -> Result<Site> {
+    Site::open(ctx, &mut Workspace::checkout(ctx)?.record, &Worktree::default(), access.into())
+}
+
+/// The file that exists while a thread's workspace is the owner's checkout.
+fn share_mark(ctx: &Context, thread: &ThreadId) -> PathBuf {
+    ctx.project.thread_dir(thread).join("shared")
 }
 
 /// A workspace that is recorded as ready, so that what differs in it is somebody's work.
@@ -111,7 +132,31 @@ impl Workspace {
         Ok(Self { record, tree })
     }
 
+    /// Makes the owner's checkout the thread's workspace.
+    pub fn share(ctx: &Context, thread: &ThreadId) -> Result<Self> {
+        crate::store::private_dir(&ctx.project.thread_dir(thread))?;
+        std::fs::write(share_mark(ctx, thread), "").doing("record the workspace")?;
+        Self::checkout(ctx)
+    }
+
+    pub fn unshare(ctx: &Context, thread: &ThreadId) -> Result<()> {
+        scrub::remove(&share_mark(ctx, thread))
+    }
+
+    fn checkout(ctx: &Context) -> Result<Self> {
+        let tree = ctx.repo().main_checkout().ok_or_else(missing)?;
+        Ok(Self { record: Record::of_checkout(ctx, tree.root()), tree })
+    }
+
+    /// Whether it is the owner's checkout, in which ork must never reset, restore or commit.
+    pub fn is_shared(&self) -> bool {
+        self.record.is_checkout()
+    }
+
     pub fn open(ctx: &Context, thread: &ThreadId) -> Result<Self> {
+        if share_mark(ctx, thread).exists() {
+            return Self::checkout(ctx);
+        }
         let restore = format!("make it anew from its branch: ork thread restore {thread}");
         let record = Record::find(ctx, &Role::Workspace(thread.clone())).filter(|record| record.ready);
         let record = record.ok_or_else(|| missing().next(&restore))?;
@@ -143,6 +188,9 @@ impl Workspace {
 
     /// Runs `setup` if it is due, and starts the services. `target` is the branch that `manifest` came from.
     pub fn enter(&self, ctx: &Context, manifest: &Manifest, target: &str, access: Access) -> Result<Site> {
+        if self.is_shared() {
+            return shared_site(ctx, access);
+        }
         let (mut record, _turn) = take_turn(ctx, &self.record)?;
         let users = record.file(ctx, "users");
         if Lock::try_take(&users)?.is_some() {
@@ -154,13 +202,7 @@ impl Workspace {
         if manifest.worktree.setup.is_some() {
             self.set_up(ctx, manifest, target, &mut record)?;
         }
-        let user = match access {
-            Access::Read => User::Reader,
-            Access::Write => User::Writer,
-            Access::Commands => User::Commands,
-            Access::Owner => User::Owner,
-        };
-        let mut site = Site::open(ctx, &mut record, &manifest.worktree, user)?;
+        let mut site = Site::open(ctx, &mut record, &manifest.worktree, access.into())?;
         if manifest.worktree.services.is_some() {
             let own = Site::open(ctx, &mut record, &manifest.worktree, User::Commands)?;
             site.services = Services::start(ctx, &record, manifest, &own)?;

@@ -55,7 +55,7 @@ pub fn enter(sandbox: Option<&Sandbox>, words: &[OsString]) -> Result<Command> {
     let mut command = match sandbox {
         Some(sandbox) => {
             sandbox_support().require()?;
-            system::enter(&sandbox.resolved()?, program)?
+            system::enter(&sandbox.of_this_moment()?, program)?
         }
         None => Command::new(program),
     };

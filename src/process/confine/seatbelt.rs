@@ -64,6 +64,7 @@ mod tests {
             hidden: vec!["/h".into()],
             readable: vec!["/h/open".into()],
             network: false,
+            ..Sandbox::default()
         };
         insta::assert_snapshot!(profile(&sandbox).strip_prefix(BASE).unwrap(), @r#"
         (deny file-read-data (subpath "/h"))

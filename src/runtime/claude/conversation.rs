@@ -21,7 +21,7 @@ use crate::{
     model::{Effort, Fault, Reason, Result, RuntimeName, Session, text},
     process::End,
     runtime::{
-        Ending, Event, Turn, billing,
+        Ending, Event, GATE_PATIENCE, GATED_TOOLS, Turn, billing,
         child::{Child, Input},
         grants::Verdict,
         lines::{Format, parse_json},
@@ -44,6 +44,7 @@ const GET_COST: &str = "get_usage";
 const GET_CONTEXT: &str = "get_context_usage";
 
 const BEFORE_TOOL: &str = "before-tool";
+const AFTER_TOOL: &str = "after-tool";
 const AFTER_REPORT: &str = "after-report";
 
 pub fn hold(turn: Turn<'_>, on_event: &mut dyn FnMut(Event)) -> Result<Ending> {
@@ -101,9 +102,13 @@ struct Conversation<'a, 'e> {
 
 impl Conversation<'_, '_> {
     fn converse(&mut self) -> Result<Ending> {
-        let hook = |matcher: &str, id: &str| json!([{"matcher": matcher, "hookCallbackIds": [id], "timeout": 60, "onFailure": "block"}]);
-        let hooks =
-            json!({"PreToolUse": hook("*", BEFORE_TOOL), "PostToolUse": hook(REPORT_TOOL, AFTER_REPORT)});
+        let hook = |matcher: &str, id: &str| json!({"matcher": matcher, "hookCallbackIds": [id], "timeout": GATE_PATIENCE.as_secs(), "onFailure": "block"});
+        let after_tool = Vec::from_iter(self.turn.gate.map(|_| hook(GATED_TOOLS, AFTER_TOOL)));
+        let hooks = json!({
+            "PreToolUse": [hook("*", BEFORE_TOOL)],
+            "PostToolUse": ([&after_tool[..], &[hook(REPORT_TOOL, AFTER_REPORT)]].concat()),
+            "PostToolUseFailure": after_tool,
+        });
         self.request(INITIALIZE, json!({"hooks": hooks, "sdkMcpServers": [tools::SERVER]}));
         loop {
             match self.child.next()? {
@@ -313,9 +318,13 @@ impl Conversation<'_, '_> {
             return json!({"continue": !self.turn.toolbox.has_report(), "stopReason": REPORTED});
         }
         let call = &request["input"];
+        let gated = || self.turn.gate.map_or(json!({}), |gate| gate.answer(call));
+        if request["callback_id"] == AFTER_TOOL {
+            return gated();
+        }
         let is_orks = str_of(&call["tool_name"]).starts_with(&format!("mcp__{}__", tools::SERVER));
         let unlisted = tool_hook::objection(self.turn.tools, call).filter(|_| !is_orks);
-        unlisted.or_else(|| self.guard.objection(call)).map_or(json!({}), |objection| {
+        unlisted.or_else(|| self.guard.objection(call)).map_or_else(gated, |objection| {
             json!({"hookSpecificOutput": {
                 "hookEventName": "PreToolUse",
                 "permissionDecision": "deny",

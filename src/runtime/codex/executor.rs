@@ -25,7 +25,7 @@ use tungstenite::{
     protocol::{Role, WebSocketConfig},
 };
 
-use super::{LOGINS, own_env};
+use super::{LOGINS, own_env, relay::Relay};
 use crate::{
     model::{Doing, Fault, Reason, Result},
     process::{Kept, Launch, Sandbox},
@@ -52,11 +52,13 @@ impl Executor {
         fs::create_dir_all(&home).doing(starting)?;
         let mut env = own_env(turn.agent_env(turn.env)).with("CODEX_HOME", home);
         env.remove_if(|name| sandbox.is_some() && LOGINS.contains(&name));
+        let relay = Relay::new(turn, sandbox)?;
+        let wider = relay.as_ref().map(Relay::executors_sandbox);
         let mut process = Launch::program(turn.keeper, program)
             .args(["exec-server", "--listen", "stdio"])
             .cwd(turn.workspace)
             .env(&env)
-            .confine(sandbox)
+            .confine(wider.as_ref().or(sandbox))
             .spawn(turn.stop)?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).doing(starting)?;
         let address = listener.local_addr().doing(starting)?;
@@ -74,7 +76,7 @@ impl Executor {
                 .find_map(|caller| admit(caller, &bearer));
             is_closed.store(true, Ordering::SeqCst);
             drop(listener);
-            codex.map(|codex| carry(codex, stdin, stdout))
+            codex.map(|codex| carry(codex, stdin, stdout, relay))
         });
         Ok(Self { process, address, token, closed })
     }
@@ -124,7 +126,7 @@ fn admit(caller: TcpStream, bearer: &str) -> Option<Socket> {
 }
 
 /// Carries messages both ways, until either side ends.
-fn carry(socket: Socket, mut stdin: ChildStdin, stdout: ChildStdout) {
+fn carry(socket: Socket, mut stdin: ChildStdin, stdout: ChildStdout, relay: Option<Relay>) {
     let limits = WebSocketConfig::default().max_frame_size(Some(MESSAGE_LIMIT));
     let [mut from_codex, mut to_codex] = [socket.clone(), socket.clone()]
         .map(|socket| WebSocket::from_raw_socket(socket, Role::Server, Some(limits)));
@@ -137,8 +139,12 @@ fn carry(socket: Socket, mut stdin: ChildStdin, stdout: ChildStdout) {
         socket.0.0.shutdown(Shutdown::Both)
     });
     while let Ok(message) = from_codex.read() {
-        let is_data = message.is_text() || message.is_binary();
-        if is_data && stdin.write_all(&[&message.into_data(), &b"\n"[..]].concat()).is_err() {
+        if !message.is_text() && !message.is_binary() {
+            continue;
+        }
+        let data = message.into_data();
+        let vetted = relay.as_ref().map(|relay| relay.vet(&data));
+        if stdin.write_all(&[vetted.as_deref().unwrap_or(&data), b"\n"].concat()).is_err() {
             break;
         }
     }

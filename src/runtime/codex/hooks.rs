@@ -8,7 +8,7 @@ use super::{items_of, str_of};
 use crate::{
     model::{Doing, Result},
     process::Sandbox,
-    runtime::{Turn, tool_hook},
+    runtime::{GATE_PATIENCE, GATED_TOOLS, Turn, tool_hook},
 };
 
 /// The configuration of the hooks, given the reply to `hooks/list`.
@@ -35,6 +35,14 @@ pub fn config(turn: &Turn, sandbox: Option<&Sandbox>, listed: &Value) -> Result<
     if !turn.tools.is_empty() {
         let handler = json!({"type": "command", "command": tool_hook::command(turn)?, "timeout": 600});
         add(&mut config, "preToolUse", json!({"matcher": ".*", "hooks": [handler]}));
+        config.insert("features.hooks".into(), true.into());
+    }
+    if let Some(gate) = turn.gate {
+        let command = format!("{} || exit 2", gate.command());
+        let handler = json!({"type": "command", "command": command, "timeout": GATE_PATIENCE.as_secs()});
+        for event in ["preToolUse", "postToolUse"] {
+            add(&mut config, event, json!({"matcher": GATED_TOOLS, "hooks": [handler]}));
+        }
         config.insert("features.hooks".into(), true.into());
     }
     if !config.is_empty() {

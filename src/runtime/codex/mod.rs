@@ -10,6 +10,7 @@ mod executor;
 mod failure;
 mod handshake;
 mod hooks;
+mod relay;
 mod settings;
 mod stream;
 

@@ -15,6 +15,7 @@ mod pty;
 mod radar;
 mod rotation;
 mod setup;
+mod shared;
 mod squads;
 mod threads;
 mod turns;

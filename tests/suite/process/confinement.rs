@@ -26,7 +26,7 @@ fn furnished() -> (Bench, Sandbox) {
         writable: vec![bench.path("tree")],
         hidden: vec![bench.path("home/secrets")],
         readable: vec![bench.path("home/secrets/shared")],
-        network: true,
+        ..Sandbox::default()
     };
     (bench, sandbox)
 }

@@ -137,6 +137,7 @@ impl Bench {
             exe: env!("CARGO_BIN_EXE_ork").as_ref(),
             paid_allowed: self.paid_allowed,
             extras: self.extras.as_ref(),
+            gate: None,
             toolbox: Toolbox::new(self.phase, validate),
             stream_log: &self.stream_log(),
             silence: self.silence,

@@ -1,0 +1,109 @@
+//! Decides who made a change that has appeared on disk. What cannot be told apart is not guessed.
+
+use std::{
+    collections::BTreeSet,
+    hash::{DefaultHasher, Hash, Hasher},
+};
+
+use chrono::TimeDelta;
+
+use super::{
+    floor::{Author, Call, Floor, Reservation},
+    lines::{self, Hunk, Text},
+    shell,
+};
+use crate::model::Time;
+
+/// For this long after a save, the person may be the one who changes a file while a command runs.
+const PERSON_AROUND: TimeDelta = TimeDelta::minutes(10);
+/// A session's call that never reported its end is given up after this.
+const CALL_LIMIT: TimeDelta = TimeDelta::minutes(15);
+/// For this long after the gate, an edit tool may be between reading its file and writing it.
+const WRITING: TimeDelta = TimeDelta::seconds(5);
+
+/// One changed file.
+pub struct Change<'a> {
+    pub path: &'a str,
+    /// The digest of what is on disk.
+    pub content: &'a str,
+    pub old: &'a [Text],
+    pub new: &'a [Text],
+}
+
+/// Tools differ in what they do to line ends and trailing blanks.
+pub fn hash(text: &Text) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    text.bytes().trim_ascii().hash(&mut hasher);
+    hasher.finish()
+}
+
+impl Call {
+    pub fn has_lapsed(&self, now: Time) -> bool {
+        self.process.is_none() && now - self.since > CALL_LIMIT
+    }
+
+    /// Whether the pool that ran it has died, so that nobody knows when it ended.
+    pub fn is_orphan(&self) -> bool {
+        let pid = self.process.and_then(|pid| rustix::process::Pid::from_raw(pid.try_into().ok()?));
+        pid.is_some_and(|pid| rustix::process::test_kill_process(pid).is_err())
+    }
+
+    pub fn reservation(&self, path: &str) -> Option<&Reservation> {
+        self.reservations.iter().find(|reservation| reservation.path == path)
+    }
+
+    pub fn is_writing(&self, path: &str, now: Time) -> bool {
+        // Claude writes beside the file, and then renames.
+        let is_its = |reserved: &Reservation| {
+            path.strip_prefix(&reserved.path).is_some_and(|rest| rest.is_empty() || rest.starts_with(".tmp."))
+        };
+        self.reservations.iter().any(is_its) && now - self.since < WRITING
+    }
+}
+
+impl Reservation {
+    pub fn is_met_by(&self, content: &str) -> bool {
+        self.outcome.as_ref().is_some_and(|outcome| outcome.content == content)
+    }
+
+    fn foresaw(&self, change: &Change, hunk: &Hunk) -> bool {
+        let (old, new) = (&change.old[hunk.old.clone()], &change.new[hunk.new.clone()]);
+        let Some(outcome) = &self.outcome else { return true };
+        let is_planned = self.spans.iter().any(|span| lines::contains(span, &hunk.old))
+            && new.iter().all(|text| outcome.added.contains(&hash(text)));
+        let only_line_ends = old.len() == new.len()
+            && old.iter().zip(new).all(|(old, new)| {
+                !old.is_mode() && old.bytes().trim_ascii_end() == new.bytes().trim_ascii_end()
+            });
+        self.is_met_by(change.content) || is_planned || only_line_ends
+    }
+}
+
+impl Floor {
+    /// Everyone who may have made one hunk of a change.
+    pub fn makers(&self, change: &Change, hunk: &Hunk, now: Time) -> BTreeSet<Author> {
+        let edits = || self.calls.iter().filter_map(|call| Some((call, call.reservation(change.path)?)));
+        if let Some((call, _)) = edits().rfind(|(_, reserved)| reserved.foresaw(change, hunk)) {
+            return [call.author.clone()].into();
+        }
+        let touches = |reserved: &Reservation| {
+            reserved.spans.iter().any(|span| lines::gap(span, &hunk.old).is_none_or(|gap| gap == 0))
+        };
+        let mut found = self.makers_of_file(change.path, now);
+        found.extend(edits().filter(|(_, reserved)| touches(reserved)).map(|(call, _)| call.author.clone()));
+        found
+    }
+
+    /// Everyone who may have changed a file without an edit tool.
+    pub fn makers_of_file(&self, path: &str, now: Time) -> BTreeSet<Author> {
+        let names_it = |call: &&Call| call.targets.iter().any(|target| shell::covers(target, path));
+        let mut calls: Vec<_> = self.calls.iter().filter(names_it).collect();
+        let mut may_be_person = false;
+        if calls.is_empty() {
+            calls = self.calls.iter().filter(|call| call.opaque).collect();
+            may_be_person = calls.is_empty() || self.person_saved.is_some_and(|at| now - at < PERSON_AROUND);
+        }
+        may_be_person |= calls.iter().any(|call| call.is_orphan());
+        calls.iter().map(|call| call.author.clone()).chain(may_be_person.then_some(Author::Person)).collect()
+    }
+}

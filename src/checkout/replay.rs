@@ -1,0 +1,106 @@
+//! Replays one author's edits onto the commit that is checked out. No file, index or ref is touched.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    desk::Desk,
+    floor::{Author, Entry, Failure},
+    lines::{self, Text},
+    status,
+};
+use crate::{
+    git::{Blob, Repo},
+    model::{Commit, Fault, Reason, Result, Unclaimed, text},
+};
+
+pub fn store(repo: &Repo, texts: &[Text]) -> Result<Option<Blob>> {
+    lines::join(texts).map(|(mode, bytes)| Ok(Blob { mode, id: repo.store_blob(bytes)? })).transpose()
+}
+
+impl Desk<'_> {
+    /// Refuses if an agent may have changed a file that the journal could not take.
+    pub fn require_journalled(&self, author: &Author) -> Result<()> {
+        let lacking = self.floor.failures.iter().find(|failure| failure.suspects.contains(author));
+        lacking.filter(|_| *author != Author::Person).map_or(Ok(()), |Failure { path, why, .. }| {
+            let message = format!(
+                "the journal lacks {path}, which {} may have changed: {why}",
+                self.floor.title(author)
+            );
+            Err(Fault::new(Reason::TreeBlocked, message).next("have git ignore that file, or remove it"))
+        })
+    }
+
+    /// The commit that the checkout is at, and the id of its files with this author's edits and no other's.
+    pub fn replay(&self, author: &Author) -> Result<(Commit, String)> {
+        let repo = self.repo();
+        let (mut files, mut needs) = (Vec::new(), BTreeMap::<Author, Vec<&str>>::new());
+        for (path, sheet) in self.sheets.iter().filter(|(_, sheet)| sheet.has(author)) {
+            let weave = sheet.weave(repo)?;
+            if weave.has_conflict_markers(author) {
+                return Err(Fault::new(
+                    Reason::MergeConflict,
+                    format!("conflict markers are left in {path}"),
+                ));
+            }
+            weave
+                .dependencies(author)
+                .into_iter()
+                .for_each(|other| needs.entry(other).or_default().push(path));
+            let version = weave.version(author);
+            files.push((
+                path.clone(),
+                if version == weave.live() { sheet.live.clone() } else { store(repo, &version)? },
+            ));
+        }
+        if !needs.is_empty() {
+            return Err(self.dependent(author, &needs));
+        }
+        let head = self.tree.head()?;
+        repo.files_with(&head, &files).map(|files| (head, files))
+    }
+
+    fn dependent(&self, author: &Author, needs: &BTreeMap<Author, Vec<&str>>) -> Fault {
+        let each = needs.iter().map(|(other, paths)| {
+            format!("{} in {}", self.floor.title(other), text::line(&paths.join(", "), 100))
+        });
+        let (title, each) = (self.floor.title(author), each.collect::<Vec<_>>().join(" and of "));
+        let other = needs.keys().next().unwrap_or(author);
+        let (name, own) = (self.floor.name(other), self.floor.name(author));
+        let first = match other {
+            Author::Thread(_) if self.floor.member(other).is_some_and(|member| member.open) => {
+                format!("ship {name} first")
+            }
+            _ => "commit that work first".to_owned(),
+        };
+        let together = author
+            .thread()
+            .map(|_| format!(", or take its lines along: ork checkout publish {name} --into {own}"));
+        Fault::new(Reason::PublishDepends, format!("{title} builds on the unshipped work of {each}"))
+            .next(first + &together.unwrap_or_default())
+    }
+
+    /// Notes that the author's branch now has all of their edits.
+    pub fn set_published(&mut self, author: &Author, commit: &Commit) {
+        self.sheets.values_mut().for_each(|sheet| sheet.amend(author, |mark| mark.published = true));
+        self.floor.member_mut(author).into_iter().for_each(|member| member.published = Some(commit.clone()));
+        self.entries.push(Entry::Published { by: author.clone(), commit: commit.clone() });
+    }
+
+    pub fn has_unpublished(&self, author: &Author) -> bool {
+        self.sheets.values().flat_map(|sheet| sheet.marks()).any(|mark| mark.by == *author && !mark.published)
+    }
+
+    /// The unclaimed changes that may be this author's.
+    pub fn unclaimed(&self, author: &Author) -> Vec<Unclaimed> {
+        let own: BTreeSet<u32> = self
+            .floor
+            .doubts
+            .iter()
+            .filter(|doubt| doubt.suspects.contains(author))
+            .map(|doubt| doubt.number)
+            .collect();
+        let mut all = status::unclaimed(&self.floor, self.sheets.iter());
+        all.retain(|change| own.contains(&change.number));
+        all
+    }
+}

@@ -1,0 +1,279 @@
+//! Reads a shell command for what it will do to the checkout. It catches an agent that simply tries, not one
+//! that hides: whatever it does not understand is opaque, and is judged by comparing the tree.
+
+use std::{
+    iter::Peekable,
+    path::{Path, PathBuf},
+    str::Chars,
+};
+
+use globset::GlobBuilder;
+
+const READERS: [&str; 37] = [
+    ":", "[", "basename", "cat", "cmp", "cut", "date", "diff", "dirname", "du", "echo", "false", "file",
+    "grep", "head", "jq", "ls", "mkdir", "nl", "od", "printf", "pwd", "readlink", "realpath", "rg", "sleep",
+    "sort", "stat", "tail", "test", "tr", "tree", "true", "uniq", "wc", "which", "whoami",
+];
+/// Words that come before the program.
+const PREFIXES: [&str; 17] = [
+    "!", "{", "}", "command", "do", "done", "elif", "else", "env", "exec", "fi", "if", "nice", "sudo",
+    "then", "time", "xargs",
+];
+const GIT_READERS: [&str; 11] = [
+    "blame",
+    "branch",
+    "cat-file",
+    "diff",
+    "grep",
+    "log",
+    "ls-files",
+    "ls-tree",
+    "rev-parse",
+    "show",
+    "status",
+];
+/// These throw away, or move from under their authors, the uncommitted lines of the whole checkout.
+const GIT_WIPERS: [&str; 15] = [
+    "am",
+    "bisect",
+    "checkout",
+    "checkout-index",
+    "cherry-pick",
+    "clean",
+    "merge",
+    "pull",
+    "read-tree",
+    "rebase",
+    "reset",
+    "restore",
+    "revert",
+    "stash",
+    "switch",
+];
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Effects {
+    /// Git commands that would wipe work, each with the folder that it runs in.
+    pub wipes: Vec<(String, PathBuf)>,
+    /// Paths and patterns that it changes.
+    pub writes: Vec<PathBuf>,
+    /// Those of them that it replaces or removes whole.
+    pub replaces: Vec<PathBuf>,
+    pub opaque: bool,
+}
+
+/// Whether a path is the target, lies below it, or fits it as a pattern.
+pub fn covers(target: &str, path: &str) -> bool {
+    let fits = || {
+        let glob =
+            GlobBuilder::new(target).literal_separator(true).build().map(|glob| glob.compile_matcher());
+        glob.is_ok_and(|glob| Path::new(path).ancestors().any(|part| glob.is_match(part)))
+    };
+    Path::new(path).starts_with(target) || (target.contains(['*', '?', '[', '{']) && fits())
+}
+
+pub fn effects(script: &str, cwd: &Path) -> Effects {
+    let (mut effects, mut cwd) = (Effects::default(), cwd.to_owned());
+    effects.read(script, &mut cwd);
+    effects
+}
+
+impl Effects {
+    fn read(&mut self, script: &str, cwd: &mut PathBuf) {
+        for Simple { words, outputs } in commands(script) {
+            outputs.iter().for_each(|(file, appends)| self.write(cwd, file, !appends));
+            self.opaque |= words.iter().any(|word| word.contains("$(") || word.contains('`'));
+            let is_prefix = |word: &&str| {
+                PREFIXES.contains(word)
+                    || word.contains('=')
+                    || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+            };
+            let words: Vec<&str> = words
+                .iter()
+                .map(String::as_str)
+                .skip_while(|word| is_prefix(word) || *word == "timeout")
+                .collect();
+            if let Some((program, args)) = words.split_first() {
+                self.run(program.rsplit('/').next().unwrap_or(program), args, cwd);
+            }
+        }
+    }
+
+    fn run(&mut self, program: &str, args: &[&str], cwd: &mut PathBuf) {
+        let has_flag = |letter| {
+            args.iter().any(|arg| arg.starts_with('-') && !arg.starts_with("--") && arg.contains(letter))
+        };
+        let operands: Vec<&str> = args.iter().copied().filter(|arg| !arg.starts_with('-')).collect();
+        match (program, &operands[..]) {
+            ("cd", [folder]) => *cwd = cwd.join(folder),
+            ("git", _) => self.git(args, cwd),
+            ("sh" | "bash" | "zsh", [script, ..]) if has_flag('c') => self.read(script, &mut cwd.clone()),
+            ("find", _) => {
+                self.opaque |= args.iter().any(|arg| *arg == "-delete" || arg.starts_with("-exec"))
+            }
+            ("sed", _) if !has_flag('i') && !args.iter().any(|arg| arg.starts_with("--in-place")) => {}
+            ("sed" | "chmod", [_, files @ ..]) | ("touch", files) if !files.is_empty() => {
+                files.iter().for_each(|file| self.write(cwd, file, false));
+            }
+            ("tee", files) => files.iter().for_each(|file| self.write(cwd, file, !has_flag('a'))),
+            ("rm" | "unlink" | "truncate", files @ [_, ..]) => {
+                files.iter().for_each(|file| self.write(cwd, file, true))
+            }
+            ("mv" | "cp" | "ln", [sources @ .., to]) if !sources.is_empty() && !has_flag('t') => {
+                for source in sources {
+                    let name = source.trim_end_matches('/').rsplit('/').next().unwrap_or(source);
+                    self.write(
+                        cwd,
+                        &if cwd.join(to).is_dir() { format!("{to}/{name}") } else { (*to).into() },
+                        true,
+                    );
+                    if program == "mv" {
+                        self.write(cwd, source, true);
+                    }
+                }
+            }
+            _ => self.opaque |= !READERS.contains(&program),
+        }
+    }
+
+    fn git(&mut self, mut args: &[&str], cwd: &Path) {
+        let mut folder = cwd.to_owned();
+        loop {
+            args = match args {
+                ["-C", to, rest @ ..] => {
+                    folder.push(to);
+                    rest
+                }
+                ["-c", _, rest @ ..] => rest,
+                [option, rest @ ..] if option.starts_with('-') => rest,
+                _ => break,
+            };
+        }
+        let is_dry = |arg: &&str| {
+            *arg == "--dry-run" || (arg.starts_with('-') && !arg.starts_with("--") && arg.contains('n'))
+        };
+        match args {
+            [] | ["stash", "list" | "show", ..] => {}
+            ["clean", rest @ ..] if rest.iter().any(is_dry) => {}
+            [verb, ..] if GIT_WIPERS.contains(verb) => {
+                self.wipes.push((format!("git {verb}"), folder));
+                self.opaque = true;
+            }
+            [verb @ ("rm" | "mv"), rest @ ..] => self.run(verb, rest, &mut folder),
+            [verb, ..] => self.opaque |= !GIT_READERS.contains(verb),
+        }
+    }
+
+    fn write(&mut self, cwd: &Path, file: &str, replaces: bool) {
+        let path = cwd.join(file);
+        if path.to_string_lossy().contains('$') || file.starts_with('~') || file.is_empty() {
+            self.opaque = true;
+        } else {
+            self.replaces.extend(replaces.then(|| path.clone()));
+            self.writes.push(path);
+        }
+    }
+}
+
+/// One program with its arguments.
+#[derive(Default)]
+struct Simple {
+    words: Vec<String>,
+    /// The files that its output goes to, and whether it appends to them.
+    outputs: Vec<(String, bool)>,
+}
+
+fn commands(script: &str) -> Vec<Simple> {
+    let (mut chars, mut found) = (script.chars().peekable(), Vec::new());
+    let (mut current, mut documents) = (Simple::default(), Vec::new());
+    while let Some(c) = chars.peek().copied() {
+        if c == '#' {
+            while chars.next_if(|c| *c != '\n').is_some() {}
+        } else if !ends_word(c) {
+            let word = word(&mut chars);
+            let is_descriptor = word.len() == 1 && chars.peek() == Some(&'>') && word.parse::<u8>().is_ok();
+            current.words.extend((!is_descriptor && !word.is_empty()).then_some(word));
+        } else {
+            chars.next();
+            let is_doubled = matches!(c, '<' | '>') && chars.next_if_eq(&c).is_some();
+            match c {
+                '>' if chars.next_if_eq(&'&').is_some() => drop(word(&mut chars)),
+                '>' => current.outputs.push((word(&mut chars), is_doubled)),
+                '<' if is_doubled && chars.next_if_eq(&'<').is_none() => documents.push(word(&mut chars)),
+                '<' => drop(word(&mut chars)),
+                ' ' | '\t' => {}
+                _ => found.push(std::mem::take(&mut current)),
+            }
+            if c == '\n' {
+                documents.drain(..).for_each(|end| skip_document(&mut chars, end.trim_start_matches('-')));
+            }
+        }
+    }
+    found.push(current);
+    found
+}
+
+fn ends_word(c: char) -> bool {
+    " \t\n;&|()<>`".contains(c)
+}
+
+fn word(chars: &mut Peekable<Chars>) -> String {
+    while chars.next_if(|c| matches!(c, ' ' | '\t')).is_some() {}
+    let (mut word, mut quote) = (String::new(), None);
+    while let Some(c) = chars.next_if(|c| quote.is_some() || !ends_word(*c)) {
+        match (c, quote) {
+            _ if Some(c) == quote => quote = None,
+            ('\'' | '"', None) => quote = Some(c),
+            ('\\', None | Some('"')) => word.extend(chars.next().filter(|c| *c != '\n')),
+            _ => word.push(c),
+        }
+    }
+    word
+}
+
+fn skip_document(chars: &mut Peekable<Chars>, end: &str) {
+    while chars.peek().is_some()
+        && chars.by_ref().take_while(|c| *c != '\n').collect::<String>().trim() != end
+    {}
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of(script: &str) -> Effects {
+        effects(script, Path::new("/r"))
+    }
+
+    #[test]
+    fn a_wipe_is_found_wherever_it_runs_and_not_where_it_is_only_text() {
+        for script in [
+            "git stash",
+            "make && git -c a=b --no-pager reset --hard",
+            "X=1 env /usr/bin/git checkout -- a",
+            "echo $(git restore .)",
+            "bash -lc 'cd src; git clean -fd'",
+            "if true; then timeout 5 git switch x; fi",
+        ] {
+            assert_eq!(of(script).wipes.len(), 1, "{script}");
+        }
+        for script in
+            ["git stash list", "git clean -nd", "echo 'git stash' # git reset", "cat <<'E'\ngit stash\nE\nls"]
+        {
+            assert_eq!(of(script), Effects::default(), "{script}");
+        }
+        assert_eq!(of("cd a && git -C ../b stash").wipes[0].1, Path::new("/r/a/../b"));
+    }
+
+    #[test]
+    fn what_a_command_writes_is_known_or_else_it_is_opaque() {
+        let effects = of("echo a >> log 2>&1; cat x > 'a b'; sed -i s/a/b/ c; git mv d e");
+        assert_eq!(effects.writes, ["/r/log", "/r/a b", "/r/c", "/r/e", "/r/d"].map(Path::new));
+        assert_eq!(
+            (effects.replaces, effects.opaque),
+            (["/r/a b", "/r/e", "/r/d"].map(PathBuf::from).into(), false)
+        );
+        assert!(["make", "rm $X", "ls | xargs rm", "find . -delete"].iter().all(|script| of(script).opaque));
+        assert!(covers("src", "src/a") && covers("s*", "src/a") && covers("", "a") && !covers("src", "src2"));
+    }
+}
