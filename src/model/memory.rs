@@ -49,7 +49,7 @@ impl Note {
     /// Reads what `Display` writes. Text with no such last line is of the kind `otherwise`.
     pub fn read(written: &str, otherwise: NoteKind) -> Self {
         let written = written.trim_start_matches('\u{feff}').trim();
-        let sourced = written.rsplit_once('\n').and_then(|(words, last)| {
+        let sourced = written.rsplit_once(['\n', '\r']).and_then(|(words, last)| {
             let (_, source) =
                 last.split_once(':').filter(|(key, _)| key.trim().eq_ignore_ascii_case("source"))?;
             let mut parts = source.split(',').map(str::trim);

@@ -18,6 +18,7 @@ pub struct Squad {
     /// One for each review that a commit gets.
     pub reviewers: Vec<RuntimeChoice>,
     /// How long one run of an agent may take.
+    #[serde(with = "in_words")]
     pub time_limit: Option<Duration>,
     pub threshold: Option<Severity>,
     pub tools: ToolRules,
@@ -96,5 +97,21 @@ impl Thread {
                 self.findings.push(finding);
             }
         }
+    }
+}
+
+/// A length of time is stored and shown as a squad's file has it.
+mod in_words {
+    use std::time::Duration;
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+
+    pub fn serialize<S: Serializer>(time: &Option<Duration>, to: S) -> Result<S::Ok, S::Error> {
+        time.map(|time| humantime::format_duration(time).to_string()).serialize(to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
+        let written = Option::<String>::deserialize(from)?;
+        written.map(|words| humantime::parse_duration(&words).map_err(D::Error::custom)).transpose()
     }
 }

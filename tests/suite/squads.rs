@@ -83,6 +83,21 @@ fn the_squad_is_pinned_and_its_threshold_beats_the_manifests() {
 }
 
 #[test]
+fn the_tasks_of_a_vision_have_its_squad() {
+    let goal =
+        r#"echo '{"summary": "Loud", "claims": [{"statement": "it is", "command": "grep -q ! greet.sh"}]}'"#;
+    let go = HONEST_GO.replace(r#", "criterion": 1"#, "");
+    let world = World::new().agent(&[("GOAL", goal), ("GO", &go)]);
+    let squad = format!("reviewers: 2\nroles: {{coder: {}}}", role(&world, "coder"));
+    let world = with_squad(world, &squad);
+    world.write(".ork/visions/loud.md", "# Loud\n\nMake greet loud.\n");
+    world.ork(&["run", "--workflow", "vision", ".ork/visions/loud.md", "--squad", "crew"]).ok();
+    assert_eq!(printed(&world, "add-mark", " by "), ["GO by coder"]);
+    let log = world.ork(&["thread", "log", "add-mark"]).ok().stdout;
+    assert_eq!(log.matches("Looks right").count(), 2, "{log}");
+}
+
+#[test]
 fn a_flag_beats_a_role_and_every_role_is_probed_before_anything_is_made() {
     let world = with_squad(World::new().agent(&[]), "roles: {reviewer: [{model: any}, codex]}");
     assert_eq!(run(&world, &[])["reason"], "runtime.unavailable");
@@ -184,5 +199,6 @@ fn the_example_of_the_docs_is_a_squad() {
     let untidy = format!("\u{feff}{}", example.replace("roles", "Roles").replace('\n', "\r\n\r\n"));
     let squad = with_squad(World::new(), &untidy).json(&["squad", "show", "crew"])["squad"].take();
     assert_eq!(squad["reviewers"], json!([{"name": "claude", "model": "opus"}, {"name": "codex"}]));
+    assert_eq!(squad["time_limit"], "30m");
     assert_eq!(squad["tools"]["deny"], json!(["shell(npm publish:*)", "web"]));
 }

@@ -73,7 +73,7 @@ impl Meter {
             Reason::SquadTimeLimit,
             format!("{phase} took longer than the squad's limit of {limit}"),
         )
-        .next("see how far it got with `ork thread log`; another try goes on from there, for as long again"))
+        .next("check with `ork thread log` that it is on the right track"))
     }
 
     pub fn see(&mut self, event: &Event) {
