@@ -46,6 +46,7 @@ home:
   b: board
   s: stats
   R: roadmap
+  W: checkout
   M: merge
   ctrl-r: refresh
   P: projects

@@ -3,7 +3,7 @@
 use super::App;
 pub use crate::engine::pool::HangUp;
 use crate::{
-    engine::{pool::Link, trees::Workspace},
+    engine::{pool::Link, shared, trees::Workspace},
     git::Patch,
     model::{Result, ThreadId},
 };
@@ -23,15 +23,19 @@ impl App {
     }
 
     /// What the thread's workspace holds beyond its last commit, new files included. The workspace is not touched.
+    /// In a shared checkout, only the thread's own lines.
     pub fn uncommitted(&self, id: &ThreadId) -> Result<Option<Patch>> {
         let thread = self.thread(id)?;
-        // What is uncommitted in a shared checkout may be anyone's.
-        if thread.workspace.is_none() || thread.charter.shared {
+        if thread.workspace.is_none() {
             return Ok(None);
         }
         let workspace = Workspace::open(&self.ctx, id)?;
-        let head = workspace.tree().head()?;
-        let snapshot = workspace.tree().snapshot(workspace.skip())?;
-        snapshot.map(|snapshot| self.ctx.repo().patch(&head, &snapshot, 3, PATCH_BYTE_LIMIT)).transpose()
+        let ends = if workspace.is_shared() {
+            shared::unpublished(&self.ctx, &self.ledger, &thread)?
+        } else {
+            let head = workspace.tree().head()?;
+            workspace.tree().snapshot(workspace.skip())?.map(|snapshot| (head, snapshot))
+        };
+        ends.map(|(from, to)| self.ctx.repo().patch(&from, &to, 3, PATCH_BYTE_LIMIT)).transpose()
     }
 }

@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use super::{View, page::Item, theme::Theme};
 use crate::app::{
-    Overview,
+    Overview, checkout,
     roadmap::{Network, Roadmap},
     workflows::MODES,
 };
@@ -71,6 +71,7 @@ pub enum Message {
     Offer(Offer),
     /// There is no network unless this machine has joined.
     Roadmap(PathBuf, Result<Roadmap>, Option<Box<Result<Network>>>),
+    Checkout(PathBuf, Result<Box<checkout::Status>>),
     Theme(Box<Theme>),
     Done(Order, Result<()>),
     /// A thread that an order opened, and what the owner may not expect of it.

@@ -162,7 +162,10 @@ impl Ui {
             Message::Roadmap(root, roadmap, network) if root == self.project().root => {
                 self.home.roadmap.take(roadmap, network.map(|network| *network));
             }
-            Message::Overview(..) | Message::Roadmap(..) => {}
+            Message::Checkout(root, status) if root == self.project().root => {
+                self.home.checkout.status = Some(status.map(|status| *status));
+            }
+            Message::Overview(..) | Message::Roadmap(..) | Message::Checkout(..) => {}
             Message::Theme(theme) => self.outfit.theme = *theme,
             Message::Done(order, Ok(())) => self.succeeded(order),
             Message::Done(order, Err(fault)) => self.refused(order, fault),

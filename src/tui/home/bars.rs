@@ -46,6 +46,10 @@ pub fn draw_header(ui: &Ui, canvas: &mut Canvas, row: Rect) {
     let mut counts: Vec<Spans> =
         counts.map(|(number, what, role)| vec![canvas.span(role, format!("{number} {what}"))]).collect();
 
+    // It comes right after what needs the owner, since the last ones give way.
+    counts.insert(usize::from(waiting > 0), ui.home.checkout.headline(canvas));
+    counts.retain(|count| !count.is_empty());
+
     if project.stalled {
         counts = vec![
             vec![canvas.span(Role::Bad, "! the pool has died")],
@@ -127,6 +131,9 @@ fn hints(ui: &Ui) -> Vec<Hint> {
                 .chain([(Fold, "details"), (Search, "search"), (Refresh, "refresh")])
                 .chain(pane)
                 .collect()
+        }
+        _ if home.view == View::Checkout => {
+            vec![(New, "new"), (Answer, "answer"), (Search, "search"), (Copy, "copy")]
         }
         (.., Option::None) => {
             vec![(New, "new"), (Roadmap, "roadmap"), (Projects, "projects"), (Palette, "commands")]

@@ -2,6 +2,7 @@
 
 mod bars;
 mod board;
+mod checkout;
 mod detail;
 mod list;
 mod phases;
@@ -18,7 +19,8 @@ pub use bars::draw_footer;
 use ratatui::layout::{Constraint, Layout, Rect};
 
 use self::{
-    board::BoardView, detail::Detail, list::List, review::Comments, roadmap::RoadmapView, stats::StatsView,
+    board::BoardView, checkout::CheckoutView, detail::Detail, list::List, review::Comments,
+    roadmap::RoadmapView, stats::StatsView,
 };
 use super::{
     Ui,
@@ -44,11 +46,16 @@ pub enum View {
     Board,
     Stats,
     Roadmap,
+    Checkout,
 }
 
 impl View {
-    const ALL: [(Self, Action); 3] =
-        [(Self::Board, Action::Board), (Self::Stats, Action::Stats), (Self::Roadmap, Action::Roadmap)];
+    const ALL: [(Self, Action); 4] = [
+        (Self::Board, Action::Board),
+        (Self::Stats, Action::Stats),
+        (Self::Roadmap, Action::Roadmap),
+        (Self::Checkout, Action::Checkout),
+    ];
 
     /// An action must never reach a thread that is out of sight.
     pub fn shows_threads(self) -> bool {
@@ -89,6 +96,7 @@ pub struct Home {
     pub board: BoardView,
     pub stats: StatsView,
     pub roadmap: RoadmapView,
+    pub checkout: CheckoutView,
     pub list: List,
     pub detail: Detail,
     pub comments: HashMap<ThreadId, Comments>,
@@ -118,6 +126,7 @@ impl Home {
         match (self.view, pane) {
             (View::Roadmap, Pane::Below) => &self.roadmap.machines,
             (View::Roadmap, _) => &self.roadmap.items,
+            (View::Checkout, _) => &self.checkout.page,
             _ => self.detail.seen(pane, self.tab),
         }
     }
@@ -126,6 +135,7 @@ impl Home {
         match (self.view, pane) {
             (View::Roadmap, Pane::Below) => &mut self.roadmap.machines,
             (View::Roadmap, _) => &mut self.roadmap.items,
+            (View::Checkout, _) => &mut self.checkout.page,
             _ => self.detail.page(pane, self.tab),
         }
     }
@@ -211,7 +221,9 @@ impl Ui {
             View::Roadmap if home.focus == Pane::Below => {
                 home.roadmap.machines.act(action, &self.outfit.theme)
             }
-            View::Roadmap => home.page(home.focus).act_on_entries(action, &self.outfit.theme),
+            View::Roadmap | View::Checkout => {
+                home.page(home.focus).act_on_entries(action, &self.outfit.theme)
+            }
         };
         match action {
             _ if is_used => {}
@@ -246,6 +258,7 @@ pub fn draw(ui: &mut Ui, canvas: &mut Canvas) {
     match ui.home.view {
         View::Stats => stats::draw(ui, canvas, body),
         View::Roadmap => roadmap::draw(ui, canvas, body),
+        View::Checkout => checkout::draw(ui, canvas, body),
         _ if ui.project().threads.is_empty() => welcome::draw(ui, canvas, body),
         View::Board => board::draw(ui, canvas, body),
         View::Threads => draw_threads(ui, canvas, body),

@@ -237,6 +237,7 @@ impl Observer {
 
     /// The roadmap costs git commands, so it is read only while it is on screen.
     fn read_view(&mut self, app: &App, sight: &Sight) {
+        self.tell(Ok(Some(Message::Checkout(sight.root.clone(), app.checkout().map(Box::new)))));
         self.machines_due = None;
         if sight.view == View::Roadmap {
             let network = app.machines().transpose().map(Box::new);

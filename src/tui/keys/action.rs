@@ -44,6 +44,8 @@ pub enum Action {
     Stats,
     /// Show the roadmap and the other machines
     Roadmap,
+    /// Show who holds what in the shared checkout
+    Checkout,
     /// Merge the integration branch into the base
     Merge,
     /// Read again what is on screen
@@ -209,6 +211,7 @@ impl Section {
                 Board,
                 Stats,
                 Roadmap,
+                Checkout,
                 Merge,
                 Refresh,
                 Projects,

@@ -3,6 +3,7 @@
 //! Positions name an item and a row in it, so a frame costs the same however long the page is.
 
 pub mod activity;
+pub mod checkout;
 mod item;
 mod markdown;
 pub mod patch;

@@ -2,6 +2,7 @@
 
 mod batch;
 mod board;
+mod checkout;
 mod keys;
 mod picture;
 mod presets;
