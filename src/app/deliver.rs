@@ -89,6 +89,10 @@ impl App {
             return Err(Fault::config("a pull request needs a remote, and there is none")
                 .next("add one: git remote add origin URL"));
         }
+        // It publishes what the manifest may keep local, so an agent's shell cannot ask for it.
+        if self.ctx.manifest(&thread)?.ship != Some(ShipMode::Pr) {
+            self.key()?;
+        }
         ship::github(&self.ctx, &target)?;
         tx.append(id, Event::Forge(ForgeEvent::PullWanted))?;
         let route = ship::route(&self.ctx, &*tx.thread(id)?)?;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
 use super::{Manifest, values::Timeout};
 
@@ -11,6 +11,7 @@ use super::{Manifest, values::Timeout};
 #[serde(default, deny_unknown_fields)]
 pub struct Ci {
     /// A check on GitHub, such as `ork-verify`, that must pass on a thread's very commit before it lands.
+    #[serde(deserialize_with = "check_name")]
     pub require: Option<String>,
     /// How long that check may stay missing or pending before the owner is asked.
     #[serde(deserialize_with = "Timeout::read", serialize_with = "Timeout::write")]
@@ -25,6 +26,16 @@ pub struct Ci {
 impl Default for Ci {
     fn default() -> Self {
         Self { require: None, timeout: Duration::from_secs(2 * 3600), poll: Duration::from_secs(15) }
+    }
+}
+
+/// SHIP would wait for hours for a check named `true`.
+fn check_name<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    match Option::<String>::deserialize(from)?.map(|name| name.trim().to_owned()) {
+        Some(name) if ["", "true", "false", "yes", "no"].contains(&name.to_lowercase().as_str()) => {
+            Err(D::Error::custom("`require` takes the name of a check, such as ork-verify"))
+        }
+        name => Ok(name),
     }
 }
 

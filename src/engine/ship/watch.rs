@@ -175,7 +175,7 @@ impl Watch<'_> {
     /// The required check counts always. On a pull request so does any other, unless it fails on the base too.
     fn failures(&self, runs: &[CiRun]) -> Result<Vec<Objection>> {
         let Self { shipment, thread, github, .. } = self;
-        let is_required = |run: &CiRun| thread.route.check.as_ref() == Some(&run.name);
+        let is_required = |run: &CiRun| thread.route.check.iter().any(|name| run.is_named(name));
         let counts = |run: &&CiRun| run.state == CiState::Failed && (is_required(run) || self.pull.is_some());
         let mut failed: Vec<_> = runs.iter().filter(counts).collect();
         if !failed.iter().all(|run| is_required(run)) {

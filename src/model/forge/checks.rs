@@ -30,10 +30,16 @@ pub struct CiRun {
     pub job: Option<u64>,
 }
 
+impl CiRun {
+    pub fn is_named(&self, name: &str) -> bool {
+        self.name.eq_ignore_ascii_case(name)
+    }
+}
+
 impl CiState {
     /// Several workflows may each run a check of this name.
     pub fn of(name: &str, runs: &[CiRun]) -> Self {
-        runs.iter().filter(|run| run.name == name).map(|run| run.state).max().unwrap_or(Self::Missing)
+        runs.iter().filter(|run| run.is_named(name)).map(|run| run.state).max().unwrap_or(Self::Missing)
     }
 }
 
@@ -54,7 +60,7 @@ mod tests {
         ] {
             let runs: Vec<_> =
                 states.iter().map(|state| run("ours", *state)).chain([run("other", Passed)]).collect();
-            assert_eq!(CiState::of("ours", &runs), expected);
+            assert_eq!(CiState::of("Ours", &runs), expected);
         }
     }
 }

@@ -91,7 +91,9 @@ impl Thread {
             ForgeEvent::Sealed { from, commit } => {
                 forge.exports = true;
                 let verified = self.verification.iter_mut().map(|verification| &mut verification.commit);
-                for known in verified.chain([&mut self.head]).filter(|known| *known == from) {
+                for known in
+                    verified.chain(&mut self.gathered).chain([&mut self.head]).filter(|known| *known == from)
+                {
                     *known = commit.clone();
                 }
             }

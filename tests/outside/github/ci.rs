@@ -1,5 +1,6 @@
 //! `ci.require`: SHIP waits for one check on the very commit.
 
+use ork::config::Manifest;
 use serde_json::json;
 
 use super::{BRANCH, Project};
@@ -90,4 +91,13 @@ fn a_pull_request_that_is_merged_before_its_check_says_so() {
     project.merge("--squash");
     let ended = project.wait().ok().json();
     assert_eq!(ended["thread"]["landed"]["note"], "it was merged though ork-verify had not passed");
+}
+
+#[test]
+fn require_takes_a_name_and_no_switch() {
+    let require = |value: &str| Manifest::parse(&format!("ci: {{require: {value}}}")).map(|it| it.ci.require);
+    assert_eq!((require("' e2e '"), require("null")), (Ok(Some("e2e".into())), Ok(None)));
+    for wrong in ["true", "No", "''"] {
+        assert!(require(wrong).is_err(), "{wrong}");
+    }
 }

@@ -202,3 +202,31 @@ fn a_missing_login_says_how_to_log_in_and_the_owners_commits_need_their_word() {
     project.ork(&["retry", "run", "mark"]).ok();
     assert_eq!(project.github.state().pulls.len(), 1);
 }
+
+#[test]
+fn a_watched_thread_hears_its_owner_and_an_agent_cannot_ask_for_a_pull_request() {
+    let project = Project::new("local", "", &[]);
+    project.by_hand();
+    let mut by_agent = project.command(ORK);
+    by_agent.args(["--json", "ship", "mark", "--pr"]).env("CLAUDECODE", "1");
+    assert_eq!(Output::of(&mut by_agent, "").json()["reason"], "answer.refused");
+
+    project.ork(&["ship", "mark", "--pr", "--authorize-push"]).ok();
+    let first = project.awaits(MERGE, "");
+    project.ork(&["thread", "say", "mark", "be louder"]).ok();
+    // The approval was for the earlier commit.
+    project.wait().exits(5);
+    assert_eq!(project.remote_git(&["rev-parse", BRANCH]), first);
+    project.ork(&["ship", "mark", "--authorize-push"]).ok();
+    assert!(project.fixes().contains("be louder"));
+}
+
+#[test]
+fn a_merge_of_branches_gets_a_pull_request_and_its_export_calls_no_reviewer() {
+    let project = Project::new("pr", "require: ork-verify", &[("CHECK", "exit 1")]);
+    project.sh("echo 'integration: feature' >> orkastery.yaml");
+    project.commit_and_push("Name the integration branch");
+    project.sh("git switch -qc feature; echo new > new; git add new; git commit -qm new; git switch -q main");
+    let opened = project.ork(&["--json", "merge"]).ok().json();
+    assert_eq!(opened["thread"]["pull_request"]["number"], 1, "{opened}");
+}
