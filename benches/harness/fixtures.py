@@ -40,14 +40,18 @@ class OrkWorld(World):
         self.rest()
         return ran
 
-    def verified_thread(self) -> Path:
+    def claimed_thread(self) -> Path:
         """A thread with one commit and one instant claim. Its name is that of the file that is returned."""
         name = self.new_name()
         tree = Path(self.ork("thread", "new", name, "--mode", "fast").json()["thread"]["worktree"])
         self.change(tree, name)
         self.ork("claims", "add", name, f"{name}.txt", "--claim", "it is there", "--verify", claim(name))
-        self.ork("verify", name)
         return tree / f"{name}.txt"
+
+    def verified_thread(self) -> Path:
+        file = self.claimed_thread()
+        self.ork("verify", file.stem)
+        return file
 
 
 def claim(name: str) -> str:

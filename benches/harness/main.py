@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from . import programs, report
@@ -17,6 +18,9 @@ def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="benches/run", description="Measures ork beside its peers.")
     parser.add_argument("names", nargs="*", metavar="CASE", help=f"{', '.join(CASES)}; all by default")
     parser.add_argument("--ork", type=Path, help="measure this binary, and build none")
+    parser.add_argument(
+        "--ork-temporal", type=Path, help="the same, for the case that needs the feature `temporal`"
+    )
     parser.add_argument("--rounds", type=int, help="rounds of each case, in place of its own number")
     parser.add_argument(
         "--lock", type=Path, help="hold this file's flock while timing, to keep other jobs away"
@@ -28,21 +32,23 @@ def arguments() -> argparse.Namespace:
             parser.error(f"there is no case `{name}`; choose from {', '.join(CASES)}")
     if args.rounds is not None and args.rounds < 1:
         parser.error("--rounds must be at least 1")
-    if args.ork and not os.access(args.ork, os.X_OK):
-        parser.error(f"{args.ork} is not a program")
+    for binary in filter(None, (args.ork, args.ork_temporal)):
+        if not os.access(binary, os.X_OK):
+            parser.error(f"{binary} is not a program")
     return args
 
 
 def without_network() -> list[str]:
-    """The prefix that takes the network from a command, since some peers look for updates."""
-    prefix = ["unshare", "--net"] + (["--map-current-user"] if os.geteuid() else [])
+    """The prefix that leaves a command only loopback, since some peers look for updates."""
+    prefix = ["unshare", "--net"] + (["--map-current-user", "--keep-caps"] if os.geteuid() else [])
+    prefix += ["sh", "-c", 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@"', "sh"]
     if subprocess.run([*prefix, "true"], check=False, capture_output=True).returncode == 0:
         return prefix
     report.note("`unshare --net` does not work here, so the peers keep the network")
     return []
 
 
-def measure(names: list[str], ork: Path, clock: Clock) -> int:
+def measure(names: list[str], ork: Path, ork_temporal: Path, clock: Clock) -> int:
     rows: list[report.Row] = []
     failed = False
     # Homes are on a disk, which /tmp need not be.
@@ -53,7 +59,8 @@ def measure(names: list[str], ork: Path, clock: Clock) -> int:
             for name in names:
                 report.note(f"case {name}")
                 try:
-                    rows += CASES[name].measure(bench)
+                    case = CASES[name]
+                    rows += case.measure(replace(bench, ork=ork_temporal) if case.with_temporal else bench)
                 except Failure as failure:
                     report.note(f"case {name} has no result: {failure}")
                     failed = True
@@ -68,13 +75,18 @@ def main() -> int:
     args = arguments()
     names = args.names or list(CASES)
     if args.offline:
-        return measure(names, args.ork, Clock(args.rounds, args.lock))
+        return measure(names, args.ork, args.ork_temporal, Clock(args.rounds, args.lock))
     try:
         ork = args.ork.resolve() if args.ork else programs.build_ork()
+        needs_temporal = not args.ork and any(CASES[name].with_temporal for name in names)
+        ork_temporal = args.ork_temporal or (
+            programs.build_ork("--features", "temporal") if needs_temporal else ork
+        )
         for name in names:
-            for peer in CASES[name].peers:
-                peer.install()
-        command = [*without_network(), sys.executable, *sys.argv, "--offline", "--ork", str(ork)]
+            for needed in CASES[name].needs:
+                needed.install()
+        binaries = ["--ork", str(ork), "--ork-temporal", str(ork_temporal.resolve())]
+        command = [*without_network(), sys.executable, *sys.argv, "--offline", *binaries]
     except (OSError, subprocess.CalledProcessError) as error:
         report.note(f"cannot get the programs ready: {error}")
         return 1

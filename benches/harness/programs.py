@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -15,16 +16,20 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ork-
 
 
 def build_ork(*options: str) -> Path:
+    """Returns a copy, since a build with other options replaces the binary."""
     build = ["cargo", "build", "--release", "--locked", "--message-format=json-render-diagnostics", *options]
     messages = subprocess.run(build, cwd=PROJECT, check=True, stdout=subprocess.PIPE).stdout.splitlines()
-    return next(Path(path) for line in reversed(messages) if (path := json.loads(line).get("executable")))
+    built = next(path for line in reversed(messages) if (path := json.loads(line).get("executable")))
+    folder = CACHE / "-".join(["ork", *(option.lstrip("-") for option in options)])
+    folder.mkdir(parents=True, exist_ok=True)
+    return Path(shutil.copy(built, folder))
 
 
 @dataclass(frozen=True)
 class Peer:
     name: str
     version: str
-    installer: Literal["cargo", "npm", "pip"]
+    installer: Literal["cargo", "conda", "npm", "pip"]
     package: str
     program: str
     flags: tuple[str, ...] = ()
@@ -45,6 +50,9 @@ class Peer:
         folder, pinned = str(self.folder), f"{self.package}@{self.version}"
         commands = {
             "cargo": [["cargo", "install", "--locked", "--root", folder, *self.flags, pinned]],
+            "conda": [
+                ["micromamba", "create", "-qyp", folder, "-c", "conda-forge", pinned.replace("@", "=")]
+            ],
             "npm": [["npm", "install", "--ignore-scripts", "--prefix", folder, pinned]],
             "pip": [
                 [sys.executable, "-m", "venv", folder],
@@ -60,3 +68,4 @@ WORKTRUNK = Peer("worktrunk", "0.67.0", "cargo", "worktrunk", "wt", ("--no-defau
 AGENT_WORKTREE = Peer("agent-worktree", "0.13.6", "npm", "@nekocode/agent-worktree-linux-x64", "wt")
 CCMANAGER = Peer("ccmanager", "4.4.3", "npm", "@kodaikabasawa/ccmanager-linux-x64", "ccmanager")
 MERGETRAIN = Peer("mergetrain", "3.7.1", "pip", "mergetrain", "mergetrain")
+TEMPORAL = Peer("temporal", "1.7.0", "conda", "temporalio-cli", "temporal")

@@ -15,7 +15,7 @@ class Row:
     others: str
     ratio: str
     target: str
-    met: bool
+    met: bool | None
 
 
 def note(text: str) -> None:
@@ -42,7 +42,8 @@ def within(work: str, milliseconds: float, limit: float, remark: str) -> Row:
 
 def table(rows: list[Row]) -> str:
     lines = [["work", "ork", "compared with", "ratio", "target", "result"], ["---"] * 6]
-    lines += [[r.work, r.ork, r.others, r.ratio, r.target, "met" if r.met else "**missed**"] for r in rows]
+    results = {True: "met", False: "**missed**", None: ""}
+    lines += [[r.work, r.ork, r.others, r.ratio, r.target, results[r.met]] for r in rows]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 

@@ -75,6 +75,7 @@ class World:
         for number in range(files):
             lines = (f"line {line} of file {number}\n" for line in range(40))
             write(self.repo / f"src/{number // 50}/{number}.txt", "".join(lines))
+        self.repo.mkdir(exist_ok=True)
         self.git("init", "-q", "-b", "main")
         self.git("init", "-q", "-b", "main", "--bare", self.remote)
         self.git("remote", "add", "origin", self.remote)
@@ -109,7 +110,7 @@ class World:
         for name, text in files.items():
             write(tree / name, text)
         self.git("add", "-A", cwd=tree)
-        self.git("commit", "-qm", f"Add {', '.join(files) or 'the sources'}", cwd=tree)
+        self.git("commit", "--allow-empty", "-qm", f"Add {', '.join(files) or 'the sources'}", cwd=tree)
 
     def publish(self, files: dict[str, str]) -> None:
         self.commit(self.repo, files)

@@ -3,16 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..programs import AGENT_WORKTREE, CCMANAGER, MERGETRAIN, WORKMUX, WORKTRUNK, Peer
+from ..programs import AGENT_WORKTREE, CCMANAGER, MERGETRAIN, TEMPORAL, WORKMUX, WORKTRUNK, Peer
+from ..projects import FASTIFY_CORS, HEXYL, Project
 from ..report import Row
 from ..world import Bench
-from . import auto, gate, landing, lists, mcp, question, tui, workspace
+from . import auto, gate, history, landing, lists, mcp, question, second, tui, workers, workspace
 
 
 @dataclass(frozen=True)
 class Case:
     measure: Callable[[Bench], list[Row]]
-    peers: tuple[Peer, ...] = ()
+    needs: tuple[Peer | Project, ...] = ()
+    with_temporal: bool = False
 
 
 CASES = {
@@ -22,9 +24,13 @@ CASES = {
     "keys": Case(tui.under_load),
     "list": Case(lists.measure, (WORKMUX, WORKTRUNK, AGENT_WORKTREE)),
     "mcp": Case(mcp.measure),
+    "history": Case(history.measure),
     "workspace": Case(workspace.measure, (WORKMUX, WORKTRUNK, AGENT_WORKTREE)),
     "large-workspace": Case(workspace.large, (WORKMUX, WORKTRUNK, AGENT_WORKTREE)),
     "land": Case(landing.against_mergetrain, (MERGETRAIN,)),
     "auto": Case(auto.measure),
     "gate": Case(gate.measure),
+    "rust": Case(second.rust, (HEXYL,)),
+    "node": Case(second.node, (FASTIFY_CORS,)),
+    "workers": Case(workers.measure, (TEMPORAL,), with_temporal=True),
 }
