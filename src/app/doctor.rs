@@ -3,11 +3,12 @@
 
 use std::{path::Path, sync::Arc};
 
+use chrono::Utc;
 use serde::Serialize;
 
 use crate::{
     config::{Manifest, Memory, Settings, UserDirs},
-    engine::{Context, Project, memory, trees},
+    engine::{Context, Project, memory, trees, verify::remote},
     model::{Doing, Fault, Reason, Result, RuntimeChoice, RuntimeName, ShipMode, text},
     process::{self, End, Env, Keeper, Launch, Sandbox, Stop},
     runtime,
@@ -181,10 +182,22 @@ fn project(found: &mut Findings, context: &Context) -> Option<Manifest> {
         }
         None => {}
     }
+    workers(found, context);
     if let Some(folder) = found.require("disk", trees::folder(context)) {
         disk(found, &folder);
     }
     Some(manifest)
+}
+
+fn workers(found: &mut Findings, context: &Context) {
+    let Some(workers) = remote::workers(context) else { return };
+    let Some(mut roster) = found.require("workers", remote::roster(context, workers)) else { return };
+    roster.retain(|member| (Utc::now() - member.heard).to_std().unwrap_or_default() < workers.silence);
+    if roster.is_empty() {
+        found.warns("workers", "no worker has been heard lately", "in a clone that has joined: ork worker");
+    } else {
+        found.holds("workers", format!("{} at {}", text::count(roster.len(), "worker"), workers.server));
+    }
 }
 
 fn checks(found: &mut Findings, manifest: &Manifest, env: &Env) {

@@ -193,6 +193,7 @@ fn with_no_worker_or_no_server_ork_says_so() {
     says(Output::of(world.command(ORK).args(join), "short\n").json(), "usage.invalid", "64 hex digits");
     assert_eq!(world.ork(&["worker", "token"]).ok().stdout, token);
 
+    assert!(world.ork(&["doctor"]).stdout.contains("no worker has been heard"));
     fleet.thread("one", "text\n");
     says(world.json(&["verify", "one"]), "worker.unavailable", "no worker has been heard");
 
