@@ -20,13 +20,14 @@ from .world import Bench, Failure, wait_until
 
 SCRIPT = programs.PROJECT / "link/order.ld"
 # One pattern stands for all functions with a prefix if this share of their bytes ran, or all but so many bytes.
-SHARE = 0.75
-SLACK = 2_000
+SHARE = 0.98
+SLACK = 100
 HEAD = """/* Written by benches/order. Linux maps code 64 KiB at a time, so functions that lie scattered keep most of
    the program resident. These are the ones that the terminal interface runs until it idles.
    A stale list costs only memory. */
 SECTIONS { .text.idle : { *(
 .text.unlikely.*
+.text._ZN3ork3tui*
 """
 TAIL = ") } } INSERT BEFORE .text;\n"
 
@@ -57,11 +58,11 @@ def traced(ork: Path, valgrind: str) -> set[str]:
 
 
 def words_of(symbol: str) -> list[str]:
-    """Without the hashes and lengths, which change from build to build."""
+    """Without the hashes, which change from build to build, and the lengths, which hide a common prefix."""
     symbol = re.sub(r"17h[0-9a-f]{16}E.*", "17h", symbol)
-    symbol = re.sub(r"\d+(?=_\$LT\$|drop_in_place)", "*", symbol)
+    symbol = re.sub(r"\d+(?=_\$LT\$|drop_in_place)", lambda length: "?" * len(length[0]), symbol)
     if symbol.startswith("_R"):
-        symbol = re.sub(r"Cs[0-9A-Za-z]+_", "Cs*_", symbol)
+        symbol = re.sub(r"Cs[0-9A-Za-z]+_", lambda crate: "Cs" + "?" * (len(crate[0]) - 2), symbol)
     return re.findall(r"[^a-z]*[a-z]+|[^a-z]+$", symbol)
 
 
