@@ -130,16 +130,17 @@ fn unanswered(question: &Question, cause: &str) -> Fault {
         .next(elsewhere(question))
 }
 
-/// A question and its options, as plain text.
+/// A question with its options and details, as plain text.
 pub fn wording(Question { code, thread_name, ask, .. }: &Question) -> String {
-    let options = ask.options.iter().map(|choice| format!("\n  {}) {}", choice.key, label(ask, choice)));
-    format!(
-        "{code} {thread_name}: {}{}\n  Why {}: {}",
-        ask.text,
-        options.collect::<String>(),
-        ask.recommended,
-        ask.why
-    )
+    let options: String =
+        ask.options.iter().map(|choice| format!("\n  {}) {}", choice.key, label(ask, choice))).collect();
+    format!("{code} {thread_name}: {}{options}\n{}", ask.text, textwrap::indent(&grounds(ask), "  "))
+}
+
+/// The reason for the recommendation, and what is to be judged.
+fn grounds(ask: &Ask) -> String {
+    let details = text::clip(ask.details.trim(), DETAILS_LIMIT);
+    text::plain(format!("Why {}: {}\n{details}", ask.recommended, ask.why).trim_end()).into_owned()
 }
 
 fn label(ask: &Ask, choice: &Choice) -> String {
@@ -152,13 +153,12 @@ fn label(ask: &Ask, choice: &Choice) -> String {
 /// No field has a default, so a host that accepts a form unseen chooses nothing.
 fn form(Question { code, thread_name, ask, .. }: &Question) -> Result<ElicitRequestParams> {
     let options = ask.options.iter().map(|choice| json!({"const": choice.key, "title": label(ask, choice)}));
-    let details = text::clip(ask.details.trim(), DETAILS_LIMIT);
-    let message =
-        format!("{code} {thread_name}: {}\nWhy {}: {}\n\n{details}", ask.text, ask.recommended, ask.why);
+    // Claude Code shows only the first two lines.
+    let headline = text::line(&format!("{thread_name}: {} (in full: ork questions {code})", ask.text), 400);
     let takes_words = ask.topic == Topic::Score;
     let form = json!({
         "mode": "form",
-        "message": text::plain(message.trim_end()),
+        "message": format!("{headline}\n{}", grounds(ask)),
         "requestedSchema": {
             "type": "object",
             "properties": {

@@ -132,7 +132,7 @@ impl Server {
         self.reply(project, json, |caller| caller.run(&["modes"])).await
     }
 
-    /// The most pressing open questions, with their codes and options. Only the user can answer them.
+    /// The most pressing open questions, with their codes, options and details. Only the user can answer them.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn questions(&self, Parameters(Here { project, json }): Parameters<Here>) -> CallToolResult {
         // Not the command, which would renumber the batch that the owner may be answering in a terminal.
