@@ -255,9 +255,9 @@ fn diff(old: Option<&str>, new: Option<&str>) -> String {
 /// Saves the user's version under a name that no host reads, and no earlier backup has.
 fn back_up(change: &Change) -> Result<PathBuf> {
     let part = if change.entry.is_some() { ".ork-entry" } else { "" };
-    let numbered =
+    let mut numbered =
         (1..).map(|number| PathBuf::from(format!("{}{part}.{number}.orig", change.path.display())));
-    let backup = numbered.into_iter().find(|path| !path.exists()).unwrap_or_default();
+    let backup = numbered.find(|path| !path.exists()).unwrap_or_default();
     edit::replace(&backup, 0o600, change.old.as_deref().unwrap_or_default()).map(|()| backup)
 }
 

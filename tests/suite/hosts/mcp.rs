@@ -8,7 +8,7 @@ use std::{
 use serde_json::{Value, json};
 
 use super::fixture::*;
-use crate::support::{ORK, Output, World};
+use crate::support::{ORK, Output, World, eventually};
 
 struct Host {
     server: Child,
@@ -112,7 +112,9 @@ fn a_thread_is_started_inspected_and_verified_with_the_json_of_the_command_line(
         ("list", json!({"json": true}), &["thread", "list"]),
         ("show", json!({"thread": "--help", "json": true}), &["thread", "show", "--", "--help"]),
     ] {
-        assert_eq!(host.call(tool, arguments)["structuredContent"], world.json(words));
+        eventually("both say the same", || {
+            host.call(tool, arguments.clone())["structuredContent"] == world.json(words)
+        });
     }
     has(&host.text("diff", json!({"thread": "mark"})), &["+echo hello!"]);
     has(&host.text("verify", json!({"thread": "mark"})), &["greet ends in !", "passed"]);

@@ -19,7 +19,23 @@ pub fn from_claude(name: &str, input: Value) -> Reply {
 }
 
 pub fn from_codex(name: &str, input: Value) -> Reply {
-    tool("exec", format!("text(await tools.mcp__ork__{name}({input}))").into())
+    codex_script(&format!("await tools.mcp__ork__{name}({input})"))
+}
+
+/// Codex would otherwise go on to the next reply after ten seconds.
+fn codex_script(expression: &str) -> Reply {
+    tool("exec", format!("// @exec: {{\"yield_time_ms\": 120000}}\ntext({expression})").into())
+}
+
+fn codex_shell(command: &str) -> Reply {
+    codex_script(&format!(
+        "await tools.exec_command({}).then(async ran => {{
+            let output = ran.output;
+            while (ran.session_id) output += (ran = await tools.write_stdin({{session_id: ran.session_id}})).output;
+            return output;
+        }})",
+        json!({"cmd": command})
+    ))
 }
 
 /// Returns all that the model was sent.
@@ -76,7 +92,7 @@ fn codex() {
     let allowed = "mcp_servers.ork.default_tools_approval_mode='approve'";
     let host = ["codex", "exec", "-c", allowed, "$ork-run add a mark #FAST"];
     has(
-        &converse(&world, &model, Voice { ork: from_codex, shell: bash }, &host, "Codex"),
+        &converse(&world, &model, Voice { ork: from_codex, shell: codex_shell }, &host, "Codex"),
         &["ork/SKILL.md", RUN_COMMAND],
     );
 }
@@ -107,13 +123,13 @@ fn openclaw() {
 fn ork_s_own_agents_report_as_ever_and_get_none_of_the_adapter_s_tools() {
     for program in ["claude", "codex"] {
         let (world, model) = with_host(program);
-        let listing = tool("exec", "text(JSON.stringify(ALL_TOOLS.map(tool => tool.name)))".into());
+        let listing = codex_script("ALL_TOOLS.map(tool => 'has ' + tool.name).join()");
         model.then((program == "codex").then_some(listing));
         model.then(crate::agents::threads::honest_go());
         world.ork(&["run", "add a mark #fast", "--runtime", program, "--name", "mark"]).exits(5);
         code_of(&world, "mark", "ship");
         let heard = model.last_heard();
-        assert!(heard.contains(if program == "codex" { "exec_command" } else { "mcp__ork__report" }));
+        assert!(heard.contains(if program == "codex" { "has exec_command" } else { "mcp__ork__report" }));
         assert!(!heard.contains("ork__start") && !heard.contains("ork__maestro"), "{program}");
     }
 }
