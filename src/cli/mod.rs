@@ -10,6 +10,7 @@ mod decisions;
 mod demo;
 mod docs;
 mod follow;
+mod help;
 mod hosts;
 mod memory;
 mod network;
@@ -147,6 +148,9 @@ enum Command {
     /// Watch ork catch a false claim, with no account, model or network
     #[command(after_help = "Example: ork demo")]
     Demo(demo::Demo),
+    /// Describe every command, or one of them
+    #[command(after_help = "Example: ork help thread log")]
+    Help(help::Help),
     #[command(name = app::POOL_COMMAND, hide = true)]
     Pool,
 }
@@ -196,7 +200,7 @@ pub fn main() -> ExitCode {
     arm_crash_points(&env);
     // Defining every command takes time and memory that the terminal interface has no use for.
     let is_bare = std::env::args_os().len() <= 1;
-    match if is_bare { Ok(Cli::default()) } else { Cli::try_parse() } {
+    match if is_bare { Ok(Cli::default()) } else { help::parse() } {
         Ok(Cli { json, command }) => {
             let out = Out { json };
             out.finish(start_log(&env).and_then(|()| dispatch(command, env, out)))
@@ -221,10 +225,8 @@ fn dispatch(command: Option<Command>, env: Env, out: Out) -> Result<Done> {
 fn execute(command: Option<Command>, shell: &Shell) -> Result<Done> {
     match command {
         None if shell.out.is_interactive() && std::io::stdout().is_terminal() => screen::open(shell.app()?),
-        None => {
-            let help = self::command().render_help().to_string();
-            Ok(Done::new(serde_json::json!({"help": help}), help))
-        }
+        None => Ok(help::done(help::brief().render_help())),
+        Some(Command::Help(args)) => args.run(),
         Some(Command::Run(args)) => args.run(shell),
         Some(Command::Questions(args)) => args.run(shell),
         Some(Command::Answer(args)) => args.run(shell),

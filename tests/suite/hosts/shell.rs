@@ -1,4 +1,4 @@
-//! Completion in a real bash, and the manual.
+//! Completion in a real bash, the help and the manual.
 
 use super::fixture::*;
 use crate::support::{ORK, Output, World};
@@ -48,4 +48,20 @@ fn the_manual_has_each_command_with_its_options_and_example() {
         &[".TH ork 1", ".SS \"ork thread log\"", "--follow", "ork thread log -f csv-export", "EXIT STATUS"],
     );
     assert!(!page.contains(ork::app::POOL_COMMAND));
+}
+
+#[test]
+fn the_help_fits_one_screen_and_names_every_command() {
+    let world = World::empty();
+    let help = world.ork(&["--help"]).ok().stdout;
+    // The last line of the screen is the prompt's.
+    assert!(help.lines().count() < 24 && help.lines().all(|line| line.chars().count() <= 80), "{help}");
+    assert_eq!(world.ork(&[]).ok().stdout, help);
+    let all = world.ork(&["help"]).ok().stdout;
+    for command in ork::cli::command().get_subcommands().filter(|command| !command.is_hide_set()) {
+        assert!(help.split_whitespace().any(|word| word == command.get_name()), "{}", command.get_name());
+        has(&all, &[&command.get_about().unwrap().to_string()]);
+    }
+    has(&world.ork(&["help", "thread", "log"]).ok().stdout, &["Usage: ork thread log", "--follow"]);
+    has(&world.ork(&["help", "thread", "lgo"]).exits(2).stderr, &["lgo"]);
 }
