@@ -18,7 +18,7 @@ use crate::model::Time;
 const PERSON_AROUND: TimeDelta = TimeDelta::minutes(10);
 /// A session's call that never reported its end is given up after this.
 const CALL_LIMIT: TimeDelta = TimeDelta::minutes(15);
-/// For this long after the gate, an edit tool may be between reading its file and writing it.
+/// For this long after the gate, a tool may be between reading its file and writing it.
 const WRITING: TimeDelta = TimeDelta::seconds(5);
 
 /// One changed file.
@@ -52,12 +52,20 @@ impl Call {
         self.reservations.iter().find(|reservation| reservation.path == path)
     }
 
+    pub fn is_fresh(&self, now: Time) -> bool {
+        now - self.since < WRITING
+    }
+
     pub fn is_writing(&self, path: &str, now: Time) -> bool {
         // Claude writes beside the file, and then renames.
         let is_its = |reserved: &Reservation| {
             path.strip_prefix(&reserved.path).is_some_and(|rest| rest.is_empty() || rest.starts_with(".tmp."))
         };
-        self.reservations.iter().any(is_its) && now - self.since < WRITING
+        self.is_fresh(now) && (self.reservations.iter().any(is_its) || self.names(path))
+    }
+
+    fn names(&self, path: &str) -> bool {
+        self.targets.iter().any(|target| shell::covers(target, path))
     }
 }
 
@@ -96,8 +104,7 @@ impl Floor {
 
     /// Everyone who may have changed a file without an edit tool.
     pub fn makers_of_file(&self, path: &str, now: Time) -> BTreeSet<Author> {
-        let names_it = |call: &&Call| call.targets.iter().any(|target| shell::covers(target, path));
-        let mut calls: Vec<_> = self.calls.iter().filter(names_it).collect();
+        let mut calls: Vec<_> = self.calls.iter().filter(|call| call.names(path)).collect();
         let mut may_be_person = false;
         if calls.is_empty() {
             calls = self.calls.iter().filter(|call| call.opaque).collect();

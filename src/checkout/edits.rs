@@ -30,6 +30,14 @@ pub struct Replacement {
     everywhere: bool,
 }
 
+impl Edit {
+    /// Its file, and the one that it moves that to.
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        let to = if let Action::Patch(_, to) = &self.action { to.as_ref() } else { None };
+        [&self.path].into_iter().chain(to)
+    }
+}
+
 /// The edits of a call, or nothing if its tool is no edit tool.
 pub fn of_call(tool: &str, input: &Value, cwd: &Path) -> Option<Vec<Edit>> {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();

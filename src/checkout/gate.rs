@@ -77,14 +77,14 @@ struct Foreseen {
 impl Checkout<'_> {
     /// Why the call must not run, in words for the agent. A call that may run is recorded as running.
     pub(super) fn gate(&self, request: &Request, arbiter: Arbiter) -> Result<Option<String>> {
-        let deadline = Instant::now() + QUEUE_PATIENCE;
+        let mut deadline = Instant::now() + QUEUE_PATIENCE;
         let mut waived = BTreeSet::new();
         let mut may_ask = true;
         loop {
             let why = match self.with(|desk| desk.rule(request, &waived))? {
                 Ruling::Pass => return Ok(None),
                 Ruling::Deny(why) => why,
-                Ruling::Wait if may_ask && Instant::now() > deadline => {
+                Ruling::Wait if Instant::now() > deadline => {
                     "Others keep writing this file. Try again.".into()
                 }
                 Ruling::Wait => {
@@ -96,6 +96,7 @@ impl Checkout<'_> {
                         std::mem::take(&mut may_ask) && !clashes.iter().any(|clash| clash.is_reserved);
                     if may_ask && self.arbitrate(&dispute, arbiter)? {
                         waived.extend(clashes.into_iter().map(|clash| (clash.path, clash.holder)));
+                        deadline = Instant::now() + QUEUE_PATIENCE;
                         continue;
                     }
                     format!(
@@ -143,6 +144,12 @@ impl Desk<'_> {
         }
     }
 
+    /// Two tools that each read the file and write it back would lose one's lines, however far apart.
+    fn is_any_busy<'p>(&self, paths: impl IntoIterator<Item = &'p PathBuf>) -> bool {
+        let mut paths = paths.into_iter().filter_map(|path| self.inside(path));
+        paths.any(|path| self.floor.calls.iter().any(|other| other.is_writing(&path, self.now)))
+    }
+
     fn stopped_for(&self, author: &Author) -> Option<Ruling> {
         let halt = self.floor.halt.as_ref().filter(|halt| halt.owner != *author)?;
         let (command, owner) = (text::line(&halt.command, 200), self.floor.title(&halt.owner));
@@ -158,6 +165,10 @@ impl Desk<'_> {
         edits: &[Edit],
         waived: &BTreeSet<(String, Author)>,
     ) -> Result<Ruling> {
+        // Before reading them, since a file that is half written lacks the text to replace.
+        if self.is_any_busy(edits.iter().flat_map(Edit::paths)) {
+            return Ok(Ruling::Wait);
+        }
         let files = match self.foresee(edits)? {
             Ok(files) if files.is_empty() => return Ok(Ruling::Pass),
             Ok(files) => files,
@@ -165,11 +176,6 @@ impl Desk<'_> {
         };
         if let Some(stopped) = self.stopped_for(&call.author) {
             return Ok(stopped);
-        }
-        // Two tools that each read the file and write it back would lose one's lines, however far apart.
-        let is_busy = |path: &String| self.floor.calls.iter().any(|other| other.is_writing(path, self.now));
-        if files.keys().any(is_busy) {
-            return Ok(Ruling::Wait);
         }
         call.reservations = files.iter().map(|(path, file)| file.reservation(path)).collect();
         let mut is_level = true;
@@ -310,6 +316,9 @@ impl Desk<'_> {
     }
 
     fn rule_on_command(&mut self, mut call: Call, effects: &Effects) -> Result<Ruling> {
+        if self.is_any_busy(&effects.writes) {
+            return Ok(Ruling::Wait);
+        }
         self.sync()?;
         let wipe = effects.wipes.iter().find(|(_, folder)| self.inside(folder).is_some());
         let is_alone =
@@ -348,7 +357,7 @@ impl Desk<'_> {
                  Change only your own lines, with an edit tool."
             )));
         }
-        self.floor.calls.push(call);
+        self.floor.calls.push(Call { since: Utc::now(), ..call });
         Ok(Ruling::Pass)
     }
 }

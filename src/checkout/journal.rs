@@ -85,7 +85,7 @@ struct Pass {
 }
 
 impl Desk<'_> {
-    /// Journals every change in the checkout, but for files that an edit tool is writing at this moment.
+    /// Journals every change in the checkout, but for files that a tool is writing at this moment.
     pub(super) fn sync(&mut self) -> Result<()> {
         self.sync_ending(|_| false)
     }
@@ -121,7 +121,9 @@ impl Desk<'_> {
         }
         let present: Vec<&str> =
             found.iter().filter(|file| !file.content.is_empty()).map(|file| &*file.path).collect();
-        let mut blobs = self.tree.capture(&present)?;
+        // Git fails on a temporary file that goes while it reads, and passes over one that has gone.
+        let capture = || self.tree.capture(&present);
+        let mut blobs = capture().or_else(|_| capture())?;
         found.iter_mut().for_each(|file| file.blob = blobs.remove(&file.path));
 
         pass.is_bulk = found.len() >= BULK;

@@ -104,8 +104,8 @@ fn watch(checkout: &Checkout) -> Result<()> {
         folders.iter().try_for_each(|folder| add_folders(&mut watcher, &tree, folder))?;
         if has_changed {
             let synced =
-                checkout.level(|desk| Ok(desk.floor.calls.iter().any(|call| !call.reservations.is_empty())));
-            // A file that goes while git reads it fails one pass, and the next finds it gone.
+                checkout.level(|desk| Ok(desk.floor.calls.iter().any(|call| call.is_fresh(desk.now))));
+            // One failure may be that of a git command of the person's, half done.
             is_behind = match synced {
                 Err(fault) if is_behind => return Err(fault),
                 synced => synced.unwrap_or(true),
@@ -133,7 +133,8 @@ fn catch_up(checkout: &Checkout) -> Result<()> {
 
 fn is_watched(tree: &Tree, path: &Path) -> bool {
     if let Ok(name) = path.strip_prefix(tree.git_dir()) {
-        return name == "HEAD" || name == "index";
+        // Git takes HEAD's lock whenever the branch moves.
+        return ["HEAD", "HEAD.lock", "index"].iter().any(|watched| name == *watched);
     }
     let inside = path.strip_prefix(tree.root()).ok().and_then(Path::to_str);
     inside.is_none_or(|path| path.is_empty() || tree.is_work(path).unwrap_or(true))

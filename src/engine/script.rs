@@ -27,7 +27,7 @@ pub fn run(ctx: &Context, thread: &Thread) -> Result<Vec<Event>> {
     let Some(Step::Run { command, may_fail }) = thread.step() else { return Ok(Vec::new()) };
     let (manifest, workspace) = (ctx.manifest(thread)?, Workspace::open(ctx, &thread.id)?);
     let log = ctx.project.thread_dir(&thread.id).join("run.log");
-    let item = thread.item().map(|item| Task::of(item).title).unwrap_or_default();
+    let item = thread.item().map(|item| Task::of(item).title).unwrap_or_default().replace('\0', "");
     if workspace.is_shared() {
         shared::line::require_running(ctx, &Ledger::open(&ctx.project.state)?, &manifest, thread)?;
     }
@@ -37,11 +37,17 @@ pub fn run(ctx: &Context, thread: &Thread) -> Result<Vec<Event>> {
         .enter(ctx, &manifest, &thread.target, Access::Commands)?
         .shell(WRAPPER)
         .var("ORK_COMMAND", command)
-        .var("ORK_ITEM", item.replace('\0', ""))
+        .var("ORK_ITEM", &item)
         .timeout(manifest.timeout)
         .run(&ctx.stop, &log)?;
     drop(shift);
     let (ok, shown) = (finished.end.success(), text::line(command, 100));
+    if workspace.is_shared() {
+        let item = shlex::try_quote(&item).ok().filter(|_| !item.is_empty());
+        let again = item.map(|item| format!("export ORK_ITEM={item}; ")).unwrap_or_default() + command;
+        let failed = (!may_fail && matches!(finished.end, End::Exit(1..))).then_some(again.as_str());
+        shared::line::after_command(ctx, &manifest, thread, failed)?;
+    }
     // A time-out or a signal says nothing, so `may_fail` does not cover it.
     if !ok && !(*may_fail && matches!(finished.end, End::Exit(_))) {
         let confined = finished.confinement.map(|why| format!(": {why}")).unwrap_or_default();

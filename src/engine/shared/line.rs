@@ -13,7 +13,7 @@ use crate::{
         Context,
         trees::{self, Lock, Site},
     },
-    model::{Access, Drive, Event, Fault, Fix, Objection, Reason, Result, Running, Thread, Work, text},
+    model::{Access, Drive, Event, Fault, Fix, Objection, Reason, Result, Thread, Work, text},
     process::{End, Finished},
     store::Ledger,
 };
@@ -138,8 +138,13 @@ impl Trial<'_> {
         let Some(id) = owner.thread() else { return Ok(()) };
         self.ledger.write(|tx| {
             let thread = tx.thread(id)?;
-            let is_writing = matches!(&thread.running, Some(Running { work: Work::Agent { phase, .. }, .. }) if phase.access() == Access::Write);
-            let bounce = self.bounce(finding).filter(|_| !is_writing && thread.conducted && thread.require_open().is_ok());
+            let is_writing = match thread.running.as_ref().map(|running| &running.work) {
+                Some(Work::Agent { phase, .. }) => phase.access() == Access::Write,
+                work => work == Some(&Work::Run),
+            };
+            let bounce = self
+                .bounce(finding)
+                .filter(|_| !is_writing && thread.conducted && thread.require_open().is_ok());
             bounce.into_iter().try_for_each(|event| tx.append(id, event))
         })
     }
@@ -175,12 +180,38 @@ pub fn after_work(
 
 /// Refuses while the line is stopped for another's fix. A thread that has waited looks whether it still is.
 pub fn require_running(ctx: &Context, ledger: &Ledger, manifest: &Manifest, thread: &Thread) -> Result<()> {
-    let checkout = checkout(ctx, ledger);
-    let halt = || Ok::<_, Fault>(checkout.halt()?.filter(|halt| halt.owner != author(thread)));
-    if is_waiting(thread) && halt()?.is_some() {
+    if is_waiting(thread) && checkout(ctx, ledger).halt()?.is_some() {
         after_work(ctx, ledger, manifest, thread)?;
     }
-    let Some(Halt { command, owner, .. }) = halt()? else { return Ok(()) };
+    refuse_if_stopped(ctx, ledger, thread)
+}
+
+/// After a workflow's command: one that `failed` may stop the line, and any other may have mended it.
+/// Refuses if the command failed by another's edits, so that the thread waits for them and tries again.
+pub fn after_command(
+    ctx: &Context,
+    manifest: &Manifest,
+    thread: &Thread,
+    failed: Option<&str>,
+) -> Result<()> {
+    let ledger = &Ledger::open(&ctx.project.state)?;
+    match failed {
+        Some(command) => {
+            Trial { ctx, ledger, manifest, target: &thread.target, command, reporter: author(thread) }
+                .run()?;
+            refuse_if_stopped(ctx, ledger, thread)
+        }
+        None if checkout(ctx, ledger).halt()?.is_some() => {
+            after_work(ctx, ledger, manifest, thread).map(drop)
+        }
+        None => Ok(()),
+    }
+}
+
+fn refuse_if_stopped(ctx: &Context, ledger: &Ledger, thread: &Thread) -> Result<()> {
+    let checkout = checkout(ctx, ledger);
+    let halt = checkout.halt()?.filter(|halt| halt.owner != author(thread));
+    let Some(Halt { command, owner, .. }) = halt else { return Ok(()) };
     let (command, owner) = (text::line(&command, 80), checkout.title(&owner)?);
     Err(Fault::new(
         Reason::LineStopped,

@@ -80,7 +80,7 @@ fn a_watcher_that_was_down_catches_up_and_a_file_too_large_is_shown() {
     let a = Session::new(&world, "a", "first");
     person_saves(&world, "line 1.", "seen");
     world.kill_pool();
-    assert!(world.ork(&["checkout", "status"]).ok().stdout.contains("watcher: down"));
+    eventually("it shows", || world.ork(&["checkout", "status"]).ok().stdout.contains("watcher: down"));
     replace(&world, FILE, "line 20.", "unseen");
     fs::File::create(world.repo.join("huge")).unwrap().set_len(33 << 20).unwrap();
     assert!(a.edit("line 21.", "near").unwrap_err().contains("held by the owner"));

@@ -56,3 +56,20 @@ fn a_thread_that_breaks_the_manifests_command_gets_a_round_to_fix_it() {
     assert_eq!(changed_on(&world, "ork/first"), ["-line 10.", "+MENDED"]);
     assert_eq!((journal(&world, "checkout.stopped").len(), &status(&world)["line"]), (1, &Value::Null));
 }
+
+#[test]
+fn a_workflows_command_that_fails_by_anothers_edits_waits_for_their_fix() {
+    let world = project("");
+    let generate = "! grep -q BROKEN src/list.txt && echo made > src/made.txt";
+    let steps = format!("steps: [{{do: run, command: '{generate}'}}, {{do: ship, approve: true}}]");
+    world.write(".ork/workflows/generate.yaml", steps);
+    world.commit_and_push("Add a workflow");
+    let a = Session::new(&world, "a", "first");
+    a.edit("line 10.", "BROKEN").unwrap();
+    world.ork(&["run", "made", "--shared", "--workflow", "generate", "--detach"]).ok();
+    eventually("the thread is held", || world.json(&["thread", "show", "made"])["thread"]["state"] == "held");
+    assert_eq!(status(&world)["line"]["owner"], "claude-a");
+    a.edit("BROKEN", "mended").unwrap();
+    world.ork(&["checkout", "release", "--line"]).ok();
+    eventually("its file is published", || changed_on(&world, "ork/made") == ["+made"]);
+}
