@@ -28,6 +28,7 @@ pub use job::{Ending, Job, Run, Step};
 pub use queue::{Standing, batch};
 pub use results::Tests;
 pub use runner::capacity;
+pub use secrets::token as token_in;
 pub use threads::{baseline, merged, thread, warm};
 
 use std::path::PathBuf;
