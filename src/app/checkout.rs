@@ -30,7 +30,7 @@ pub use crate::{
 pub struct PublishOrder {
     /// Threads, sessions, unclaimed changes, or `me`.
     pub authors: Vec<String>,
-    /// The shared thread that gets their lines.
+    /// The shared thread or the session that gets their lines.
     pub into: Option<String>,
     /// The request of the thread that is opened for a session's or the owner's lines.
     pub title: Option<String>,
@@ -121,13 +121,15 @@ impl App {
 
     /// Commits an author's lines, and no other's, on a thread's branch. Returns the thread.
     pub fn publish(&self, order: &PublishOrder) -> Result<ThreadId> {
-        let authors = order.authors.iter().map(|typed| self.author(typed)).collect::<Result<Vec<_>>>()?;
-        let id = match (&order.into, &authors[..]) {
-            (Some(into), _) => {
-                self.key()?;
-                let not_a_thread = || Fault::usage(format!("{into} is no thread")).next("ork thread list");
-                self.author(into)?.thread().cloned().ok_or_else(not_a_thread)?
-            }
+        let mut authors = order.authors.iter().map(|typed| self.author(typed)).collect::<Result<Vec<_>>>()?;
+        let mut into =
+            order.into.as_ref().map(|into| self.key().and_then(|_| self.author(into))).transpose()?;
+        if let Some(other) = into.take_if(|into| into.thread().is_none()) {
+            self.give(&authors, &other)?;
+            authors = vec![other];
+        }
+        let id = match (into.as_ref().and_then(Author::thread), &authors[..]) {
+            (Some(id), _) => id.clone(),
             (None, [Author::Thread(id)]) => id.clone(),
             (None, [author]) => self.thread_for(author, order.title.as_deref())?,
             (None, _) => {
@@ -137,11 +139,7 @@ impl App {
         };
         let (thread, own) = (self.thread(&id)?, Author::Thread(id.clone()));
         require_no_agent(&thread)?;
-        self.shared().level(|desk| {
-            authors.iter().filter(|author| **author != own).for_each(|author| desk.credit(author, &own));
-            // Lines change hands only if they can then be published.
-            if desk.unclaimed(&own).is_empty() { desk.replay(&own).map(drop) } else { Ok(()) }
-        })?;
+        self.give(&authors, &own)?;
         let summary = thread.summaries.last().map_or("", String::as_str);
         shared::publish(&self.ctx, &self.ctx.manifest(&thread)?, &thread, summary)?;
         self.amend(&id, |thread| {
@@ -149,6 +147,14 @@ impl App {
             Ok(self.seen_commits(thread)?.into_iter().chain(settled).collect())
         })?;
         Ok(id)
+    }
+
+    /// Lines change hands only if they can then be published, or if other unclaimed changes wait for an answer.
+    fn give(&self, authors: &[Author], to: &Author) -> Result<()> {
+        self.shared().level(|desk| {
+            authors.iter().filter(|author| *author != to).for_each(|author| desk.credit(author, to));
+            if desk.unclaimed(to).is_empty() { desk.replay(to).map(drop) } else { Ok(()) }
+        })
     }
 
     /// The thread that a session already works for, else a new one with no agent.
@@ -159,6 +165,9 @@ impl App {
         let name = self.shared().title(author)?;
         let (known, intent) = self.shared().level(|desk| {
             let known = desk.works_for(author);
+            if *author != Author::Person {
+                desk.require_settled(author)?;
+            }
             if known.is_none() && !desk.has_unpublished(author) {
                 return Err(Fault::new(Reason::ArtifactMissing, format!("{name} has no uncommitted lines"))
                     .next("see who has: ork checkout status"));
@@ -202,7 +211,7 @@ impl App {
                 .next(format!("drop it first: ork thread drop {name}")));
         }
         let name = self.shared().title(&author)?;
-        let undone = self.shared().level(|desk| {
+        let undone = self.shared().still(|desk| {
             let undone = if undo { desk.undo(&author)? } else { Vec::new() };
             desk.release(&author);
             if matches!(author, Author::Nobody(_)) {

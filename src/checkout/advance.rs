@@ -4,43 +4,38 @@ use std::collections::BTreeSet;
 
 use super::{
     desk::Desk,
-    floor::{Author, Entry},
+    floor::{Author, Entry, Move},
     journal::OnDisk,
+    lines,
     replay::store,
     sheet::{self, Sheet},
     weave::{Mark, Weave},
 };
 use crate::{
     git::Cleared,
-    model::{Commit, Doing, Fault, Reason, Result, text},
+    model::{Doing, Fault, Reason, Result, text},
 };
 
 /// The files with uncommitted lines that a commit changes too, as they will be.
 type Merged = Vec<(String, Sheet)>;
 
 impl Desk<'_> {
-    /// Refuses if moving the checkout to `to`, which lands these authors' work, would disturb anyone else's.
-    pub fn require_way_clear(&self, to: &Commit, landing: &[Author]) -> Result<Cleared> {
-        self.tree.require_way_clear_beside(to, &paths(&self.merge(to, landing, None)?))
+    /// Refuses if the move would disturb anyone's uncommitted work.
+    pub fn require_way_clear(&self, step: &Move) -> Result<Cleared> {
+        self.tree.require_way_clear_beside(&step.to, &paths(&self.merge(step)?))
     }
 
-    /// Moves the checkout's branch, and keeps every uncommitted line with its author. Where the commit conflicts
-    /// with the lines of `resolver`, the file gets markers, and its path is returned.
-    pub fn advance(
-        &mut self,
-        to: &Commit,
-        landing: &[Author],
-        resolver: Option<&Author>,
-    ) -> Result<Vec<String>> {
-        let merged = self.merge(to, landing, resolver)?;
-        self.tree.fast_forward_beside(to, &paths(&merged))?;
-        self.floor.head = Some(to.clone());
-        self.entries.push(Entry::Moved { head: to.clone() });
-        for (path, sheet) in merged {
-            self.rewrite(path, sheet, BTreeSet::new())?;
-        }
+    /// Moves the checkout's branch, and keeps every uncommitted line with its author. Returns the files that
+    /// have conflict markers.
+    pub fn advance(&mut self, step: &Move) -> Result<Vec<String>> {
+        let own = paths(&self.merge(step)?);
+        self.floor.moving = Some(step.clone());
+        self.save()?;
+        self.tree.fast_forward_beside(&step.to, &own)?;
+        fail::fail_point!("checkout::moved");
+        self.finish_move()?;
         self.tidy();
-        let Some(resolver) = resolver else { return Ok(Vec::new()) };
+        let Some(resolver) = &step.resolver else { return Ok(Vec::new()) };
         let mut conflicts = Vec::new();
         for (path, sheet) in self.sheets.iter().filter(|(_, sheet)| sheet.has(resolver)) {
             conflicts.extend(sheet.weave(self.repo())?.has_conflict_markers(resolver).then(|| path.clone()));
@@ -48,9 +43,31 @@ impl Desk<'_> {
         Ok(conflicts)
     }
 
-    fn merge(&self, to: &Commit, landing: &[Author], resolver: Option<&Author>) -> Result<Merged> {
+    /// Brings the files after the branch, also when a crash has come in between.
+    pub(super) fn finish_move(&mut self) -> Result<()> {
+        let Some(step) = self.floor.moving.take() else { return Ok(()) };
+        if self.tree.head()? != step.to {
+            return Ok(());
+        }
+        let mut merged = self.merge(&step)?;
+        if self.take_late_saves(&merged)? {
+            merged = match self.merge(&step) {
+                // The save wins, and shows as an uncommitted change of the new commit.
+                Err(fault) if fault.reason == Reason::TreeBlocked => {
+                    self.entries.push(Entry::Failed { path: String::new(), why: fault.message });
+                    return Ok(());
+                }
+                merged => merged?,
+            };
+        }
+        self.floor.head = Some(step.to.clone());
+        self.entries.push(Entry::Moved { head: step.to });
+        merged.into_iter().try_for_each(|(path, sheet)| self.rewrite(path, sheet, BTreeSet::new()))
+    }
+
+    fn merge(&self, Move { to, landing, resolver }: &Move) -> Result<Merged> {
         let (repo, mut merged) = (self.repo(), Vec::new());
-        let resolver = resolver.map(|author| Mark::new(author.clone(), self.now));
+        let resolver = resolver.as_ref().map(|author| Mark::new(author.clone(), self.now));
         for (path, sheet) in &self.sheets {
             let base = repo.stored(to, path)?;
             if base == sheet.base {
@@ -59,7 +76,12 @@ impl Desk<'_> {
             let (mut weave, texts) = (sheet.weave(repo)?, sheet::read(repo, base.as_ref())?);
             weave.commit(|mark| mark.published && landing.contains(&mark.by));
             weave.recognize(&texts);
-            if let Some(author) = weave.take_in(&texts, resolver.as_ref()).first() {
+            if sheet.live == sheet.base {
+                // Its edits were stashed or discarded, and a clean file stays clean.
+                let mark = Mark::new(Author::Person, self.now);
+                weave.lay_under(&texts, &mark);
+                weave.edit(&texts, &lines::hunks(&weave.live(), &texts), |_| mark.clone());
+            } else if let Some(author) = weave.take_in(&texts, resolver.as_ref()).first() {
                 let (title, path) = (self.floor.title(author), text::line(path, 120));
                 let message =
                     format!("uncommitted lines of {title} in {path} are in the way in the shared checkout");

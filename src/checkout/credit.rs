@@ -21,6 +21,9 @@ const CALL_LIMIT: TimeDelta = TimeDelta::minutes(15);
 /// For this long after the gate, a tool may be between reading its file and writing it.
 const WRITING: TimeDelta = TimeDelta::seconds(5);
 
+/// The clock of a file's times may lag by this much.
+const CLOCK_SLACK: TimeDelta = TimeDelta::milliseconds(20);
+
 /// One changed file.
 pub struct Change<'a> {
     pub path: &'a str,
@@ -87,23 +90,32 @@ impl Reservation {
     }
 }
 
+/// Everyone who may have made a change.
+pub struct Makers {
+    pub suspects: BTreeSet<Author>,
+    /// A call whose end would settle it.
+    pub awaits: Option<String>,
+}
+
 impl Floor {
-    /// Everyone who may have made one hunk of a change.
-    pub fn makers(&self, change: &Change, hunk: &Hunk, now: Time) -> BTreeSet<Author> {
+    pub fn makers(&self, change: &Change, hunk: &Hunk, now: Time) -> Makers {
         let edits = || self.calls.iter().filter_map(|call| Some((call, call.reservation(change.path)?)));
         if let Some((call, _)) = edits().rfind(|(_, reserved)| reserved.foresaw(change, hunk)) {
-            return [call.author.clone()].into();
+            return Makers { suspects: [call.author.clone()].into(), awaits: None };
         }
         let touches = |reserved: &Reservation| {
             reserved.spans.iter().any(|span| lines::gap(span, &hunk.old).is_none_or(|gap| gap == 0))
         };
         let mut found = self.makers_of_file(change.path, now);
-        found.extend(edits().filter(|(_, reserved)| touches(reserved)).map(|(call, _)| call.author.clone()));
+        for (call, _) in edits().filter(|(_, reserved)| touches(reserved)) {
+            found.suspects.insert(call.author.clone());
+            found.awaits = None;
+        }
         found
     }
 
-    /// Everyone who may have changed a file without an edit tool.
-    pub fn makers_of_file(&self, path: &str, now: Time) -> BTreeSet<Author> {
+    /// Of a change that no edit tool made.
+    pub fn makers_of_file(&self, path: &str, now: Time) -> Makers {
         let mut calls: Vec<_> = self.calls.iter().filter(|call| call.names(path)).collect();
         let mut may_be_person = false;
         if calls.is_empty() {
@@ -111,6 +123,17 @@ impl Floor {
             may_be_person = calls.is_empty() || self.person_saved.is_some_and(|at| now - at < PERSON_AROUND);
         }
         may_be_person |= calls.iter().any(|call| call.is_orphan());
-        calls.iter().map(|call| call.author.clone()).chain(may_be_person.then_some(Author::Person)).collect()
+        let mut suspects: BTreeSet<_> = calls.iter().map(|call| call.author.clone()).collect();
+        // No hook tells that the person has refused or interrupted a session's call, so only its end proves it ran.
+        let is_proven = calls.iter().any(|call| call.process.is_some() || call.is_ending);
+        let awaited = calls.last().filter(|_| !is_proven && !may_be_person && suspects.len() == 1);
+        suspects.extend((may_be_person || !is_proven).then_some(Author::Person));
+        Makers { suspects, awaits: awaited.map(|call| call.id.clone()) }
+    }
+
+    /// Whether a file was last changed before every command that could have changed it began.
+    pub fn predates_commands(&self, path: &str, changed: Time) -> bool {
+        let mut calls = self.calls.iter().filter(|call| call.opaque || call.names(path)).peekable();
+        calls.peek().is_some() && calls.all(|call| changed + CLOCK_SLACK < call.since)
     }
 }

@@ -4,6 +4,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs::File,
     path::{Path, PathBuf},
+    time::{Duration, Instant},
 };
 
 use chrono::Utc;
@@ -25,6 +26,7 @@ const FILES: &str = "file";
 /// Keeps every blob of the journal from git's garbage collection.
 const JOURNAL_REF: &str = "refs/ork/journal";
 const INTENT_LIMIT: usize = 160;
+const STILL_PATIENCE: Duration = Duration::from_secs(30);
 
 /// The owner's main checkout, which is the one that is shared.
 #[derive(Clone, Copy)]
@@ -107,6 +109,28 @@ impl<'a> Checkout<'a> {
             desk.save()?;
             work(desk)
         })
+    }
+
+    /// Like `level`, once no tool is writing, for work that writes files itself. The gate waits meanwhile.
+    pub fn still<T>(&self, work: impl Fn(&mut Desk<'a>) -> Result<T>) -> Result<T> {
+        let deadline = Instant::now() + STILL_PATIENCE;
+        loop {
+            let done = self.with(|desk| {
+                let is_writing = |call: &Call| {
+                    call.is_fresh(desk.now) && (call.reservations.len() + call.targets.len() > 0)
+                };
+                if desk.floor.calls.iter().any(is_writing) && Instant::now() < deadline {
+                    return Ok(None);
+                }
+                desk.sync()?;
+                desk.save()?;
+                work(desk).map(Some)
+            })?;
+            match done {
+                Some(value) => return Ok(value),
+                None => std::thread::sleep(Duration::from_millis(10)),
+            }
+        }
     }
 }
 
@@ -242,6 +266,11 @@ impl Desk<'_> {
         if let (Author::Session(_), Some(member)) = (from, self.floor.member_mut(from)) {
             member.works_for = to.thread().cloned();
         }
+        for doubt in self.floor.doubts.iter_mut().filter(|_| *from != Author::Person) {
+            if doubt.suspects.remove(from) {
+                doubt.suspects.insert(to.clone());
+            }
+        }
         if let Some(halt) = self.floor.halt.as_mut().filter(|halt| halt.owner == *from) {
             halt.owner = to.clone();
         }
@@ -271,6 +300,7 @@ impl Desk<'_> {
             reservations: Vec::new(),
             targets: Vec::new(),
             opaque: is_opaque,
+            is_ending: false,
         });
     }
 

@@ -34,6 +34,8 @@ pub struct Floor {
     pub rules: Rules,
     /// The commit that the weaves are based on. Absent until the checkout is first shared.
     pub head: Option<Commit>,
+    /// Recorded before ork moves the branch, and until the files have followed.
+    pub moving: Option<Move>,
     pub members: Vec<Member>,
     pub calls: Vec<Call>,
     pub doubts: Vec<Doubt>,
@@ -67,6 +69,15 @@ impl Default for Rules {
     }
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Move {
+    pub to: Commit,
+    /// Those whose published work the commit has.
+    pub landing: Vec<Author>,
+    /// The one whose lines get conflict markers, and so are never in the way.
+    pub resolver: Option<Author>,
+}
+
 /// A thread or a session.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Member {
@@ -97,6 +108,9 @@ pub struct Call {
     pub targets: Vec<String>,
     /// It may write anywhere.
     pub opaque: bool,
+    /// Its end is being reported right now.
+    #[serde(skip)]
+    pub is_ending: bool,
 }
 
 /// The lines of one file that an edit is about to change.
@@ -121,6 +135,8 @@ pub struct Outcome {
 pub struct Doubt {
     pub number: u32,
     pub suspects: BTreeSet<Author>,
+    /// The session's call that made it, if that turns out to have been running.
+    pub awaits: Option<String>,
 }
 
 /// A change that the journal does not have.

@@ -20,7 +20,10 @@ use super::{
     sheet::{self, Region},
     shell::{self, Effects},
 };
-use crate::model::{Doing, Result, text};
+use crate::{
+    model::{Doing, Result, text},
+    process::real_path,
+};
 
 /// How long an edit waits for other tools to finish with its file.
 const QUEUE_PATIENCE: Duration = Duration::from_secs(20);
@@ -137,6 +140,7 @@ impl Desk<'_> {
             reservations: Vec::new(),
             targets: Vec::new(),
             opaque: false,
+            is_ending: false,
         };
         match request.deed {
             Deed::Edits(edits) => self.rule_on_edits(call, edits, waived),
@@ -224,7 +228,7 @@ impl Desk<'_> {
                 Some(file) => file,
                 None if path.is_none() && !matches!(action, Action::Patch(_, Some(_))) => continue,
                 None => {
-                    let before = OnDisk::read(&crate::process::real_path(&full));
+                    let before = OnDisk::read(&real_path(&full));
                     let before = before.doing(format!("read {}", full.display()))?;
                     Foreseen { after: Some(before.bytes.clone()), before }
                 }
@@ -320,13 +324,23 @@ impl Desk<'_> {
             return Ok(Ruling::Wait);
         }
         self.sync()?;
-        let wipe = effects.wipes.iter().find(|(_, folder)| self.inside(folder).is_some());
-        let is_alone =
-            call.caller.thread().is_none() && self.authors().iter().all(|other| *other == call.author);
-        if let Some((command, _)) = wipe.filter(|_| !is_alone) {
+        let is_here = |folder: &Path| {
+            let folder = real_path(folder);
+            folder.ancestors().find(|folder| folder.join(".git").exists()) == Some(self.tree.root())
+        };
+        // A session may commit the person's lines for them, but no other agent's, which nobody has verified.
+        let harms = |command: &str| {
+            let is_spared = |other: &Author| {
+                *other == call.author || (command == "git commit" && *other == Author::Person)
+            };
+            call.caller.thread().is_some() || !self.authors().iter().all(is_spared)
+        };
+        if let Some((command, _)) =
+            effects.wipes.iter().find(|(command, folder)| is_here(folder) && harms(command))
+        {
             return Ok(Ruling::Deny(format!(
                 "`{command}` is refused: this checkout is shared, and holds others' uncommitted work. \
-                 To take back a change of your own, edit the file."
+                 To take back a change of your own, edit the file. ork commits each author's lines apart."
             )));
         }
         call.targets = effects.writes.iter().filter_map(|path| self.inside(path)).collect();

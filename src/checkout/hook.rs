@@ -11,7 +11,7 @@ use super::{
     gate::{Arbiter, Deed, Request},
     shell,
 };
-use crate::model::{Fault, Result, ThreadId};
+use crate::model::{Fault, Reason, Result, ThreadId};
 
 /// The hidden command that a hook runs.
 pub const COMMAND: &str = "__gate";
@@ -47,6 +47,12 @@ impl Checkout<'_> {
     pub fn hook(&self, caller: &Caller, input: &Value, arbiter: Arbiter) -> Value {
         match self.hear(caller, input, arbiter) {
             Ok(why) => why.map_or_else(|| json!({}), |why| denial(&why)),
+            // On a branch with no commit there is nothing to share, and the person's session must still work.
+            Err(fault)
+                if fault.reason == Reason::WorkspaceMissing && matches!(caller, Caller::Session(_)) =>
+            {
+                json!({})
+            }
             Err(fault) => failed(input, &fault),
         }
     }

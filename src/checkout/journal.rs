@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::{
-    credit::Change,
+    credit::{Change, Makers},
     desk::Desk,
     floor::{Author, Call, Doubt, Entry, Failure},
     lines::{self, Text},
@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     git::Blob,
-    model::{Digest, Result},
+    model::{Digest, Result, Time},
 };
 
 /// The journal would otherwise copy each version of a data set into the repository.
@@ -75,13 +75,15 @@ struct Found {
     blob: Option<Blob>,
 }
 
+type Problems = Vec<(String, String)>;
+
 /// What one pass over the disk has in common.
 #[derive(Default)]
 struct Pass {
     is_bulk: bool,
     is_watched: bool,
-    /// The files that a new HEAD changed, which is the person's doing.
-    checked_out: BTreeSet<String>,
+    /// The files whose changes are the person's whoever else is at work, such as those that a new HEAD changed.
+    persons: BTreeSet<String>,
 }
 
 impl Desk<'_> {
@@ -92,25 +94,69 @@ impl Desk<'_> {
 
     /// The same, after the calls that `has_ended` picks. They get the credit, and are then forgotten.
     pub fn sync_after(&mut self, caller: &Author, call: Option<&str>) -> Result<()> {
-        self.sync_ending(|other| other.caller == *caller && call.is_none_or(|id| other.id == id))
+        let has_ended = |other: &Call| other.caller == *caller && call.is_none_or(|id| other.id == id);
+        let mut author = None;
+        for ended in self.floor.calls.iter_mut().filter(|other| call.is_some() && has_ended(other)) {
+            (ended.is_ending, author) = (true, Some(ended.author.clone()));
+        }
+        self.sync_ending(has_ended)?;
+        if let Some(author) = author {
+            let awaiting = self.floor.doubts.iter().filter(|doubt| doubt.awaits.as_deref() == call);
+            let awaiting = awaiting.filter(|doubt| doubt.suspects.contains(&author));
+            for number in awaiting.map(|doubt| doubt.number).collect::<Vec<_>>() {
+                self.settle(number, &author, true);
+            }
+        }
+        Ok(())
     }
 
     fn sync_ending(&mut self, has_ended: impl Fn(&Call) -> bool) -> Result<()> {
         self.load_all()?;
         let (now, is_first) = (self.now, self.floor.head.is_none());
         self.floor.calls.retain(|call| !call.has_lapsed(now) || has_ended(call));
+        self.finish_move()?;
         let (listed, unnamed) = self.tree.differing()?;
         let mut pass = Pass { is_watched: watcher::is_running(&self.checkout), ..Pass::default() };
-        pass.checked_out = self.follow_head()?;
+        pass.persons = self.follow_head()?;
 
-        let paths: BTreeSet<String> = listed.into_iter().chain(self.sheets.keys().cloned()).collect();
-        let mut problems: Vec<_> =
-            unnamed.into_iter().map(|path| (path, "its name is not UTF-8".into())).collect();
-        let mut found = Vec::new();
-        for path in paths {
-            if self.floor.calls.iter().any(|call| !has_ended(call) && call.is_writing(&path, now)) {
-                continue;
-            }
+        let listed = BTreeSet::from_iter(listed);
+        let ignored = self.withdraw_ignored(&listed)?;
+        let is_deferred =
+            |path: &str| self.floor.calls.iter().any(|call| !has_ended(call) && call.is_writing(path, now));
+        let paths = listed.iter().chain(self.sheets.keys()).collect::<BTreeSet<_>>();
+        let has_new_rules = paths.iter().any(|path| Path::new(path).ends_with(".gitignore"));
+        let (found, mut problems) =
+            self.look(paths.into_iter().filter(|path| !ignored.contains(*path) && !is_deferred(path)))?;
+        problems.extend(unnamed.into_iter().map(|path| (path, "its name is not UTF-8".into())));
+        // A command that changes the rules did not write the files that git no longer ignores, such as a key.
+        let new = found
+            .iter()
+            .map(|file| &file.path)
+            .filter(|path| has_new_rules && !self.sheets.contains_key(*path));
+        let is_old = |path: &&String| {
+            let file = self.on_disk(path).symlink_metadata().ok();
+            let changed =
+                file.and_then(|file| Time::from_timestamp(file.ctime(), file.ctime_nsec().try_into().ok()?));
+            changed.is_some_and(|changed| self.floor.predates_commands(path, changed))
+        };
+        pass.persons.extend(new.filter(is_old).cloned());
+
+        pass.is_bulk = found.len() >= BULK;
+        let missed = self.floor.missed;
+        self.record_all(found, &pass)?;
+        if is_first {
+            self.floor.missed = missed;
+        }
+        self.note_failures(problems);
+        self.floor.calls.retain(|call| !has_ended(call) && !call.is_orphan());
+        self.tidy();
+        Ok(())
+    }
+
+    /// Those of the files that differ from their sheets, and those that cannot be read, with the cause.
+    fn look<'p>(&self, paths: impl Iterator<Item = &'p String>) -> Result<(Vec<Found>, Problems)> {
+        let (mut found, mut problems) = (Vec::new(), Vec::new());
+        for path in paths.cloned() {
             match OnDisk::read(&self.on_disk(&path)) {
                 Ok(file) if self.sheets.get(&path).is_some_and(|sheet| sheet.seen == file.fingerprint()) => {}
                 Ok(file) => {
@@ -125,17 +171,36 @@ impl Desk<'_> {
         let capture = || self.tree.capture(&present);
         let mut blobs = capture().or_else(|_| capture())?;
         found.iter_mut().for_each(|file| file.blob = blobs.remove(&file.path));
+        Ok((found, problems))
+    }
 
-        pass.is_bulk = found.len() >= BULK;
-        let missed = self.floor.missed;
-        self.record_all(found, &pass)?;
-        if is_first {
-            self.floor.missed = missed;
+    /// Journals the saves to files that are about to be rewritten, unless they are as they will be.
+    pub(super) fn take_late_saves(&mut self, coming: &[(String, Sheet)]) -> Result<bool> {
+        let (mut found, _) = self.look(coming.iter().map(|(path, _)| path))?;
+        found
+            .retain(|file| !coming.iter().any(|(path, sheet)| *path == file.path && sheet.live == file.blob));
+        let has_any = !found.is_empty();
+        self.record_all(found, &Pass::default()).map(|()| has_any)
+    }
+
+    /// A new file that git has come to ignore is nobody's work any more, and leaves the branch that has it.
+    fn withdraw_ignored(&mut self, listed: &BTreeSet<String>) -> Result<BTreeSet<String>> {
+        let mut ignored = BTreeSet::new();
+        for (path, sheet) in &mut self.sheets {
+            if sheet.base.is_some() || listed.contains(path) || self.tree.is_work(path)? {
+                continue;
+            }
+            ignored.insert(path.clone());
+            if sheet.live.is_some() {
+                let mut weave = sheet.weave(self.checkout.repo)?;
+                weave.withdraw(self.now);
+                sheet.set(&weave);
+                sheet.seen.clear();
+                let (by, before) = (BTreeSet::new(), sheet.live.take());
+                self.entries.push(Entry::Changed { path: path.clone(), by, before, after: None, from: None });
+            }
         }
-        self.note_failures(problems);
-        self.floor.calls.retain(|call| !has_ended(call) && !call.is_orphan());
-        self.tidy();
-        Ok(())
+        Ok(ignored)
     }
 
     /// Bases the weaves on the commit that is checked out now, and returns the files that this changed.
@@ -184,7 +249,8 @@ impl Desk<'_> {
         let gone = gone.collect::<Result<Vec<_>>>()?;
         let mut person_saved = false;
         for file in found {
-            person_saved |= self.record(file, &gone, pass)?.contains(&Author::Person);
+            let is_save = !pass.persons.contains(&file.path);
+            person_saved |= self.record(file, &gone, pass)?.contains(&Author::Person) && is_save;
         }
         if person_saved && pass.is_watched {
             self.floor.person_saved = Some(self.now);
@@ -208,7 +274,7 @@ impl Desk<'_> {
             let (hunks, earlier) = (lines::hunks(&old, &new), sheet.authors());
             let change = Change { path, content: &file.content, old: &old, new: &new };
             weave.edit(&new, &hunks, |hunk| {
-                let author = match pass.checked_out.contains(path) {
+                let author = match pass.persons.contains(path) {
                     true => Author::Person,
                     false => self.one_of(self.floor.makers(&change, hunk, now), &earlier, pass),
                 };
@@ -242,7 +308,8 @@ impl Desk<'_> {
     }
 
     /// The only suspect, or else an unclaimed change. `earlier` are the authors that the file has already.
-    fn one_of(&mut self, mut suspects: BTreeSet<Author>, earlier: &BTreeSet<Author>, pass: &Pass) -> Author {
+    fn one_of(&mut self, makers: Makers, earlier: &BTreeSet<Author>, pass: &Pass) -> Author {
+        let Makers { mut suspects, awaits } = makers;
         if suspects.len() == 1 {
             return suspects.pop_first().unwrap_or(Author::Person);
         }
@@ -250,24 +317,24 @@ impl Desk<'_> {
         let continues = |doubt: &&Doubt| {
             let author = Author::Nobody(doubt.number);
             // One that has no sheet yet was raised for another hunk of this file.
-            doubt.suspects == suspects
+            (&doubt.suspects, &doubt.awaits) == (&suspects, &awaits)
                 && (pass.is_bulk || earlier.contains(&author) || !is_elsewhere(&author))
         };
         let number = self.floor.doubts.iter().rfind(continues).map(|doubt| doubt.number);
         Author::Nobody(number.unwrap_or_else(|| {
             self.floor.doubts_raised += 1;
-            self.floor.doubts.push(Doubt { number: self.floor.doubts_raised, suspects });
+            self.floor.doubts.push(Doubt { number: self.floor.doubts_raised, suspects, awaits });
             self.floor.doubts_raised
         }))
     }
 
-    fn note_failures(&mut self, problems: Vec<(String, String)>) {
+    fn note_failures(&mut self, problems: Problems) {
         let mut known = std::mem::take(&mut self.floor.failures);
         for (path, why) in problems {
             let earlier = known.extract_if(.., |failure| failure.path == path).next();
             let failure = earlier.unwrap_or_else(|| {
                 self.entries.push(Entry::Failed { path: path.clone(), why: why.clone() });
-                Failure { suspects: self.floor.makers_of_file(&path, self.now), path, why }
+                Failure { suspects: self.floor.makers_of_file(&path, self.now).suspects, path, why }
             });
             self.floor.failures.push(failure);
         }

@@ -23,7 +23,7 @@ pub mod watcher;
 mod weave;
 
 pub use desk::{Checkout, Desk};
-pub use floor::{Author, Halt};
+pub use floor::{Author, Halt, Move};
 pub use gate::{Arbiter, Dispute};
 pub use hook::{COMMAND as GATE_COMMAND, Caller, failed as hook_failed};
 pub use status::{Blamed, FailureView, LineView, RegionView, SessionView, Status, WatcherView};

@@ -90,6 +90,17 @@ impl Desk<'_> {
         self.sheets.values().flat_map(|sheet| sheet.marks()).any(|mark| mark.by == *author && !mark.published)
     }
 
+    /// Refuses while an unclaimed change may be this author's.
+    pub fn require_settled(&self, author: &Author) -> Result<()> {
+        let Some(Unclaimed { number, places, .. }) = self.unclaimed(author).into_iter().next() else {
+            return Ok(());
+        };
+        let (name, places) = (self.floor.name(author), text::line(&places.join(", "), 120));
+        Err(Fault::new(Reason::HumanPending, format!("it is unclear whether {name} changed {places}")).next(format!(
+            "if it did: ork checkout publish nobody-{number} --into {name}; if you did: ork checkout release nobody-{number}"
+        )))
+    }
+
     /// The unclaimed changes that may be this author's.
     pub fn unclaimed(&self, author: &Author) -> Vec<Unclaimed> {
         let own: BTreeSet<u32> = self

@@ -106,7 +106,8 @@ impl Sheet {
     /// The regions that are held now, from the top of the file.
     pub fn regions(&self, now: Time, idle: TimeDelta) -> Vec<Region> {
         let active = self.active(now, idle);
-        self.spans(|mark| mark.held && active.contains(&mark.by))
+        // Edits that were discarded or stashed leave nothing to hold.
+        self.spans(|mark| self.base != self.live && mark.held && active.contains(&mark.by))
     }
 
     pub fn spans(&self, counts: impl Fn(&Mark) -> bool) -> Vec<Region> {

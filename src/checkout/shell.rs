@@ -9,10 +9,10 @@ use std::{
 
 use globset::GlobBuilder;
 
-const READERS: [&str; 37] = [
+const READERS: [&str; 36] = [
     ":", "[", "basename", "cat", "cmp", "cut", "date", "diff", "dirname", "du", "echo", "false", "file",
     "grep", "head", "jq", "ls", "mkdir", "nl", "od", "printf", "pwd", "readlink", "realpath", "rg", "sleep",
-    "sort", "stat", "tail", "test", "tr", "tree", "true", "uniq", "wc", "which", "whoami",
+    "stat", "tail", "test", "tr", "tree", "true", "uniq", "wc", "which", "whoami",
 ];
 /// Words that come before the program.
 const PREFIXES: [&str; 17] = [
@@ -32,14 +32,15 @@ const GIT_READERS: [&str; 11] = [
     "show",
     "status",
 ];
-/// These throw away, or move from under their authors, the uncommitted lines of the whole checkout.
-const GIT_WIPERS: [&str; 15] = [
+/// These throw away, or take from their authors, the uncommitted lines of the whole checkout.
+const GIT_WIPERS: [&str; 16] = [
     "am",
     "bisect",
     "checkout",
     "checkout-index",
     "cherry-pick",
     "clean",
+    "commit",
     "merge",
     "pull",
     "read-tree",
@@ -105,9 +106,10 @@ impl Effects {
         };
         let operands: Vec<&str> = args.iter().copied().filter(|arg| !arg.starts_with('-')).collect();
         match (program, &operands[..]) {
-            ("cd", [folder]) => *cwd = cwd.join(folder),
+            ("cd", [folder]) => *cwd = resolve(cwd, folder),
             ("git", _) => self.git(args, cwd),
             ("sh" | "bash" | "zsh", [script, ..]) if has_flag('c') => self.read(script, &mut cwd.clone()),
+            ("sort", _) => self.opaque |= has_flag('o'),
             ("find", _) => {
                 self.opaque |= args.iter().any(|arg| *arg == "-delete" || arg.starts_with("-exec"))
             }
@@ -141,7 +143,7 @@ impl Effects {
         loop {
             args = match args {
                 ["-C", to, rest @ ..] => {
-                    folder.push(to);
+                    folder = resolve(&folder, to);
                     rest
                 }
                 ["-c", _, rest @ ..] => rest,
@@ -173,6 +175,11 @@ impl Effects {
             self.writes.push(path);
         }
     }
+}
+
+fn resolve(cwd: &Path, folder: &str) -> PathBuf {
+    let below_home = ["~", "$HOME"].iter().find_map(|home| Path::new(folder).strip_prefix(home).ok());
+    below_home.and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or_else(|| cwd.join(folder))
 }
 
 /// One program with its arguments.

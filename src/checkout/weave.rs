@@ -222,6 +222,15 @@ impl Weave {
         }
     }
 
+    /// Has each author remove the lines that they added.
+    pub fn withdraw(&mut self, now: Time) {
+        for Line { marks, .. } in &mut self.0 {
+            marks.removed =
+                marks.added.as_ref().map(|added| Mark { held: false, ..Mark::new(added.by.clone(), now) });
+        }
+        self.0.retain(|line| !line.marks.cancel_out());
+    }
+
     /// Those without whose edits this author's version makes no sense.
     pub fn dependencies(&self, author: &Author) -> BTreeSet<Author> {
         let rewritten = self.0.iter().filter(|line| is_by(&line.marks.removed, author));

@@ -42,7 +42,7 @@ pub enum Command {
         /// A thread, a session, an unclaimed change, or `me`; any but a thread gets a new thread
         #[arg(required = true)]
         who: Vec<String>,
-        /// Give their lines to this shared thread
+        /// Give their lines to this shared thread or session
         #[arg(long, value_name = "THREAD")]
         into: Option<String>,
         /// The title of the new thread

@@ -49,7 +49,8 @@ pub fn run(ctx: &Context, thread: &Thread) -> Result<Vec<Event>> {
         shared::line::after_command(ctx, &manifest, thread, failed)?;
     }
     // A time-out or a signal says nothing, so `may_fail` does not cover it.
-    if !ok && !(*may_fail && matches!(finished.end, End::Exit(_))) {
+    let may_go_on = ok || (*may_fail && matches!(finished.end, End::Exit(_)));
+    if !may_go_on {
         let confined = finished.confinement.map(|why| format!(": {why}")).unwrap_or_default();
         return Err(Fault::new(Reason::StepFailed, format!("`{shown}` {}{confined}", finished.end))
             .detail(text::plain(&finished.tail))

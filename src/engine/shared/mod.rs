@@ -14,7 +14,7 @@ pub use shift::{Hand, Shift};
 
 use super::{Context, Project, trees::Workspace};
 use crate::{
-    checkout::{Author, Checkout, watcher},
+    checkout::{Author, Checkout, Move, watcher},
     config::Manifest,
     git::{Cleared, Tree},
     model::{Commit, Fault, Reason, Result, Thread, ThreadId},
@@ -87,7 +87,8 @@ pub fn take_in(ctx: &Context, ledger: &Ledger, thread: &Thread, theirs: &Commit)
             .next("bring them together: git pull --autostash"));
         }
     }
-    checkout(ctx, ledger).level(|desk| desk.advance(&to, &[], Some(&author(thread))))
+    let step = Move { to, landing: Vec::new(), resolver: Some(author(thread)) };
+    checkout(ctx, ledger).still(|desk| desk.advance(&step))
 }
 
 fn sharing<'a>(ctx: &'a Context, ledger: &'a Ledger, tree: &Tree) -> Result<Option<Checkout<'a>>> {
@@ -95,8 +96,8 @@ fn sharing<'a>(ctx: &'a Context, ledger: &'a Ledger, tree: &Tree) -> Result<Opti
     Ok((ctx.repo().root() == Some(tree.root()) && checkout.has_members()?).then_some(checkout))
 }
 
-fn authors(landing: &[ThreadId]) -> Vec<Author> {
-    landing.iter().cloned().map(Author::Thread).collect()
+fn landing_of(to: &Commit, threads: &[ThreadId]) -> Move {
+    Move { to: to.clone(), landing: threads.iter().cloned().map(Author::Thread).collect(), resolver: None }
 }
 
 /// Like `Tree::require_way_clear`, but in a shared checkout only uncommitted lines are in the way, not whole files.
@@ -108,7 +109,7 @@ pub fn require_way_clear(
     landing: &[ThreadId],
 ) -> Result<Cleared> {
     match sharing(ctx, ledger, tree)? {
-        Some(checkout) => checkout.level(|desk| desk.require_way_clear(to, &authors(landing))),
+        Some(checkout) => checkout.still(|desk| desk.require_way_clear(&landing_of(to, landing))),
         None => tree.require_way_clear(to),
     }
 }
@@ -122,7 +123,7 @@ pub fn fast_forward(
     cleared: Option<&Cleared>,
 ) -> Result<()> {
     match (sharing(ctx, ledger, tree)?, cleared) {
-        (Some(checkout), _) => checkout.level(|desk| desk.advance(to, &authors(landing), None).map(drop)),
+        (Some(checkout), _) => checkout.still(|desk| desk.advance(&landing_of(to, landing)).map(drop)),
         (None, Some(cleared)) => tree.fast_forward_cleared(to, cleared),
         (None, None) => tree.fast_forward(to),
     }

@@ -6,7 +6,7 @@ use crate::{
     config::Manifest,
     engine::{Context, ship, trees},
     git::{Hook, Hooks},
-    model::{Commit, Event, Fault, Reason, Result, Thread, text},
+    model::{Commit, Event, Fault, Reason, Result, Thread},
     store::Ledger,
 };
 
@@ -82,15 +82,8 @@ fn apply_answers(ctx: &Context, ledger: &Ledger, thread: &Thread) -> Result<()> 
 
 /// The checkout's commit and the thread's files on it, unless the branch needs nothing.
 fn replay(ctx: &Context, desk: &Desk, thread: &Thread, tip: &Commit) -> Result<Option<(Commit, String)>> {
-    let (repo, author, name) = (ctx.repo(), author(thread), thread.name());
-    if let Some(change) = desk.unclaimed(&author).first() {
-        let message =
-            format!("it is unclear whether {name} changed {}", text::line(&change.places.join(", "), 120));
-        let (number, hint) = (change.number, "if it did, say so");
-        return Err(Fault::new(Reason::HumanPending, message).next(format!(
-            "{hint}: ork checkout publish nobody-{number} --into {name}; if you did: ork checkout release nobody-{number}"
-        )));
-    }
+    let (repo, author) = (ctx.repo(), author(thread));
+    desk.require_settled(&author)?;
     desk.require_journalled(&author)?;
     if !desk.has_unpublished(&author) && thread.fix.as_ref().is_none_or(|fix| fix.merge.is_none()) {
         return Ok(None);

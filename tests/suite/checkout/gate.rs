@@ -43,6 +43,7 @@ fn commands_that_would_wipe_others_work_are_refused() {
         "git stash",
         "cd src && git checkout -- .",
         "git reset --hard",
+        "git commit -am all",
         "rm -r src",
         "echo > src/list.txt",
         "mv src/*.txt /tmp",

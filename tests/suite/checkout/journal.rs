@@ -131,3 +131,37 @@ fn a_publish_that_builds_on_another_names_them_and_changes_nothing() {
     world.ork(&["ship", "first", "--authorize-push"]).ok();
     assert_eq!(changed_on(&world, &publish(&world, "claude-b")), ["-the tenth", "+rewritten"]);
 }
+
+#[test]
+fn a_file_that_git_ignores_or_ignored_is_not_an_agents_work() {
+    let world = project("");
+    world.write("src/.gitignore", "*.key\n");
+    world.write("src/prod.key", "secret\n");
+    world.commit_and_push("Ignore keys");
+    let a = Session::new(&world, "a", "first");
+    a.write("src/creds.json", "token\n").unwrap();
+    let branch = publish(&world, "claude-a");
+    a.shell("echo creds.json | awk 1 > src/.gitignore").unwrap();
+    assert_eq!(changed_on(&world, &publish(&world, "claude-a")), ["-*.key", "+creds.json"]);
+    assert_eq!(world.git(&["diff", "--name-only", "main", &branch]), "src/.gitignore");
+    assert_eq!(blame(&world, "src/prod.key"), ["me secret"]);
+}
+
+#[test]
+fn a_sessions_command_gets_the_credit_only_once_it_has_ended() {
+    let world = project("");
+    let a = Session::new(&world, "a", "first");
+    let seen_meanwhile = || {
+        replace(&world, FILE, "line 10.", "generated");
+        assert_eq!(blame(&world, FILE), ["nobody-1 generated"]);
+    };
+    a.run(&call("Bash", json!({"command": "make"})), seen_meanwhile).unwrap();
+    // The person interrupts this one, of which no hook tells.
+    a.hook("PreToolUse", &call("Bash", json!({"command": "make"}))).unwrap();
+    replace(&world, FILE, "line 30.", "mine");
+    a.hook("UserPromptSubmit", &json!({"prompt": "never mind"})).unwrap();
+    assert_eq!(blame(&world, FILE), ["claude-a generated", "nobody-2 mine"]);
+    assert!(world.ork(&["checkout", "publish", "claude-a"]).exits(5).stderr.contains("release nobody-2"));
+    world.ork(&["checkout", "publish", "nobody-2", "--into", "claude-a"]).ok();
+    assert_eq!(changed_on(&world, "ork/first"), ["-line 10.", "+generated", "-line 30.", "+mine"]);
+}

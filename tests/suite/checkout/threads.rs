@@ -139,3 +139,37 @@ fn a_thread_that_builds_on_another_stops_and_goes_on_once_that_has_shipped() {
     world.git(&["switch", "--quiet", "--create", "other"]);
     assert_eq!(world.json(&["run", "third", "--shared"])["reason"], "tree.blocked");
 }
+
+#[test]
+fn a_ship_keeps_the_remotes_lines_through_an_edit_in_flight_and_a_crash() {
+    let world = project("");
+    run(&world, "first", &[("GO", &go("line 10.", "FIRST"))]);
+    push_from_elsewhere(&world, "line 1.", "remote");
+    let (a, unended) = (Session::new(&world, "a", "other work"), edit_call(FILE, "line 30.", "session"));
+    a.hook("PreToolUse", &unended).unwrap();
+    replace(&world, FILE, "line 30.", "session");
+    world.kill_pool();
+    let mut ship = world.command(ORK);
+    Output::of(
+        ship.args(["ship", "first", "--authorize-push"]).env("FAILPOINTS", "checkout::moved=panic"),
+        "",
+    );
+    assert!(read(&world, ".git/ork/pool.log").contains("checkout::moved"), "the pool was killed there");
+    world.ork(&["ship", "first"]).ok();
+    assert_eq!(blame(&world, FILE), ["claude-a session"]);
+    let all =
+        numbered(40).replace("line 1.", "remote").replace("line 10.", "FIRST").replace("line 30.", "session");
+    assert_eq!(read(&world, FILE), all);
+}
+
+#[test]
+fn a_checkout_whose_work_is_stashed_is_clean_after_a_ship() {
+    let world = project("");
+    run(&world, "first", &[("GO", &go("line 10.", "FIRST"))]);
+    Session::new(&world, "a", "other work").edit("line 30.", "session").unwrap();
+    world.git(&["stash"]);
+    world.ork(&["ship", "first", "--authorize-push"]).ok();
+    assert_eq!(world.git(&["status", "--short"]), "");
+    world.git(&["stash", "pop"]);
+    assert_eq!(blame(&world, FILE), ["claude-a session"]);
+}
