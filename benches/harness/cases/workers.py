@@ -10,7 +10,7 @@ from pathlib import Path
 from ..fixtures import OrkWorld
 from ..programs import TEMPORAL
 from ..report import Row, against, amount
-from ..world import Bench, Word, World, require, wait_until
+from ..world import FILES, Bench, Word, World, require, wait_until
 
 QUEUE = 8
 SLEEP_SECONDS = 5
@@ -40,8 +40,8 @@ def serve(bench: Bench) -> str:
 class Fleet(OrkWorld):
     """A conductor with one-slot workers, each in a clone and a home of its own."""
 
-    def __init__(self, bench: Bench, server: str, size: int, check: str) -> None:
-        super().__init__(bench, check)
+    def __init__(self, bench: Bench, server: str, size: int, check: str, files: int = FILES) -> None:
+        super().__init__(bench, check, files=files)
         self.ork("worker", "setup", server)
         self.outputs = [self.hire(server) for _ in range(size)]
 
@@ -82,7 +82,8 @@ def cost(bench: Bench, server: str) -> Row:
 
 
 def scaling(bench: Bench, server: str) -> Row:
-    four, one = (Fleet(bench, server, size, f"sleep {SLEEP_SECONDS}") for size in (4, 1))
+    # The workers share this machine's cores, so they get no files to clean: only the scheduling should count.
+    four, one = (Fleet(bench, server, size, f"sleep {SLEEP_SECONDS}", files=0) for size in (4, 1))
 
     def clear(fleet: Fleet) -> float:
         names, before = [fleet.claimed_thread().stem for _ in range(QUEUE)], fleet.jobs()
