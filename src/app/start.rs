@@ -102,9 +102,10 @@ impl App {
         repo.require_identity()?;
         let mut policy = self.policy(new.to.as_deref())?;
         let tag = request::mode_tag(&text, &workflows::MODES).filter(|_| !new.imported);
-        let named = new.mode.as_deref().or(tag).or(policy.manifest.mode.as_deref());
-        let (named, runtime) = workflows::read_name(named.unwrap_or(workflows::MODES[0]));
-        let workflow = self.library().named(&named)?;
+        let (library, typed) = (self.library(), new.mode.as_deref().or(tag));
+        let workflow = typed.map_or_else(|| library.usual(&policy.manifest), |name| library.named(name))?;
+        let (named, runtime) =
+            workflows::read_name(typed.or(policy.manifest.mode.as_deref()).unwrap_or(&workflow.name));
         new.runtime.name = new.runtime.name.or(runtime);
         if named == workflows::MERGE && !matches!(new.origin, Origin::Merge { .. }) {
             return Err(Fault::usage("the workflow `merge` takes a branch, not a request").next("ork merge"));

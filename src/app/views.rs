@@ -34,7 +34,11 @@ impl App {
             Err(fault) => (None, Some(fault)),
         };
         let manifest = policy.as_ref().map(|policy| &policy.manifest);
-        let mode = manifest.and_then(|manifest| self.library().named(manifest.mode.as_deref()?).ok());
+        let mode = manifest
+            .filter(|manifest| manifest.mode.is_some())
+            .map(|manifest| self.library().usual(manifest));
+        let (mode, problem) =
+            mode.transpose().map_or_else(|fault| (None, Some(fault)), |mode| (mode, problem));
         Overview {
             base: policy.as_ref().map(|policy| policy.target.clone()),
             has_manifest: policy.as_ref().is_none_or(|policy| policy.exists),

@@ -17,8 +17,8 @@ pub use file::schema;
 use serde::Serialize;
 
 use crate::{
-    config::yaml,
-    model::{Doing, Fault, Result, RuntimeName, Workflow},
+    config::{Manifest, yaml},
+    model::{Doing, Fault, Reason, Result, RuntimeName, Workflow},
 };
 
 pub const MODES: [&str; 4] = ["classic", "maestro", "auto", "fast"];
@@ -139,6 +139,17 @@ impl Library {
     /// The workflow with this name or tag, in any letter case, checked and ready to be a thread's.
     pub fn named(&self, typed: &str) -> Result<Workflow> {
         self.resolve(&self.source(typed)?)
+    }
+
+    /// The workflow of a request that names none.
+    pub fn usual(&self, manifest: &Manifest) -> Result<Workflow> {
+        self.named(manifest.mode.as_deref().unwrap_or(MODES[0])).map_err(|fault| match fault.reason {
+            Reason::UsageInvalid => Fault {
+                next: fault.next,
+                ..Fault::config(format!("`mode` in {}: {}", Manifest::FILE, fault.message))
+            },
+            _ => fault,
+        })
     }
 
     pub fn resolve(&self, source: &Source) -> Result<Workflow> {

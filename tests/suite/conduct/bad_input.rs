@@ -39,7 +39,13 @@ fn a_broken_manifest() {
     world.write("orkastery.yaml", "base: main\nverfy:\n  test: x\n");
     refused(&world, &["run", "x"], 2, "config.invalid", "verify");
     world.write("orkastery.yaml", "mode: quick\n");
-    refused(&world, &["run", "x"], 2, "usage.invalid", "no mode or workflow `quick`");
+    refused(
+        &world,
+        &["run", "x"],
+        2,
+        "config.invalid",
+        "`mode` in orkastery.yaml: there is no mode or workflow `quick`",
+    );
 }
 
 #[test]
