@@ -122,10 +122,11 @@ fn judge(cwd: &Path, env: &Env, exe: &Path, order: &CiOrder) -> Result<CiOutcome
         return Err(Fault::new(Reason::CiExportInvalid, format!("the claims were exported for `{target}`"))
             .next("give that branch as --base, or ship the thread to the other with --to"));
     }
-    let manifest = match repo.read(&newest_tip(repo, target)?, Manifest::FILE)? {
-        Some(text) => Manifest::parse(&String::from_utf8_lossy(&text))?,
-        None => Manifest::default(),
-    };
+    let text = repo.read(&newest_tip(repo, target)?, Manifest::FILE)?.ok_or_else(|| {
+        Fault::config(format!("{target} has no {}, so its checks are unknown", Manifest::FILE))
+            .next(format!("commit that file on {target}, and push it"))
+    })?;
+    let manifest = Manifest::parse(&String::from_utf8_lossy(&text))?;
     crate::store::private_dir(&ctx.project.state)?;
     let subject = Subject { target: target.clone(), head, claims: export.claims.clone(), workspace: None };
     let verification = verify::commit(&ctx, &manifest, &subject, true)?;

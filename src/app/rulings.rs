@@ -1,7 +1,7 @@
 //! The owner's word on claims, decisions, goals and plans.
 
 use super::{App, Mark, steer::check_message};
-use crate::{model::*, runtime, store::Key};
+use crate::{engine::verify, model::*, runtime, store::Key};
 
 #[derive(Debug, Clone, Default)]
 pub struct NewClaim {
@@ -48,6 +48,12 @@ impl App {
         if statement.trim().is_empty() || command.trim().is_empty() {
             return Err(Fault::usage("a claim needs a statement and a command")
                 .next("give both --claim TEXT and --verify COMMAND"));
+        }
+        if let Some(kind) = verify::token_in(&format!("{statement} {command}")) {
+            return Err(Fault::usage(format!(
+                "the claim holds {kind}, and claims are published with the work"
+            ))
+            .next("have the command read it from a file that git ignores"));
         }
         let mut claim =
             Claim { id: 0, statement, file, command, negative, invariant, criterion, frozen: true };

@@ -127,6 +127,12 @@ impl App {
                 integration::make_ready(repo, &policy.manifest, &repo.require_tip(&policy.target)?)?;
                 policy = self.policy(Some(integration::branch(&policy.manifest)))?;
             }
+            if integration::is_guarded(repo, &policy.manifest, &policy.target) {
+                let message = format!("{} takes work only through CI or a pull request", policy.target);
+                return Err(
+                    Fault::usage(message).next("let the tasks land on another branch, and then: ork merge")
+                );
+            }
         }
         let Policy { target, manifest, pinned, edited, .. } = policy;
         if new.shared {

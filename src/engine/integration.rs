@@ -3,7 +3,7 @@
 use crate::{
     config::Manifest,
     git::Repo,
-    model::{Commit, Fault, Result},
+    model::{Commit, Fault, Result, ShipMode},
 };
 
 pub fn branch(manifest: &Manifest) -> &str {
@@ -25,6 +25,13 @@ pub fn require_own(repo: &Repo, manifest: &Manifest) -> Result<()> {
         .next(format!(
             "put `integration: {branch}` in orkastery.yaml to use it, or name another branch there"
         )))
+}
+
+/// Whether the branch takes work only through CI or a pull request, which a vision's tasks do not wait for.
+pub fn is_guarded(repo: &Repo, manifest: &Manifest, branch: &str) -> bool {
+    let is_base =
+        || manifest.base.clone().or_else(|| repo.default_branch().ok()).is_none_or(|base| base == branch);
+    (manifest.ci.require.is_some() || manifest.ship == Some(ShipMode::Pr)) && is_base()
 }
 
 /// Makes the branch at the base's tip, or moves it there if that loses nothing.

@@ -60,9 +60,9 @@ impl History {
         history.off_base = repo.beyond(history.named.values(), &tips)?;
         let log = repo.mentioning(&tips, &[ROADMAP_TRAILER, Reverts::MARK])?;
         for entry in log.iter().rev() {
-            for item in
-                entry.message.lines().filter_map(|line| line.strip_prefix(ROADMAP_TRAILER)?.parse().ok())
-            {
+            // The paragraphs before the last hold an agent's words.
+            let trailers = entry.message.trim_end().rsplit("\n\n").next().unwrap_or_default();
+            for item in trailers.lines().filter_map(|line| line.strip_prefix(ROADMAP_TRAILER)?.parse().ok()) {
                 history.trailed.entry(item).or_default().push(entry.commit.clone());
             }
         }

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     engine::{
         shared::{Hand, Shift},
-        trees,
+        trees, verify,
     },
     model::{Access, AgentPhase, Digest, Doing, Event, Report, Result},
     runtime::{self, Ending, RepoExtras, SILENCE_LIMIT, Steering, Turn},
@@ -93,8 +93,10 @@ impl Step<'_> {
             paid_allowed: self.paid_allowed,
             extras: self.extras,
             gate: shift.as_ref().map(|shift| shift as _),
-            toolbox: Toolbox::new(phase, |report: &Report| thread.check_report(phase, report))
-                .with_recall(|topic| handoff::fetch(thread, &output, earlier, topic)),
+            toolbox: Toolbox::new(phase, |report: &Report| {
+                thread.check_report(phase, report).and_then(|()| holds_no_token(report))
+            })
+            .with_recall(|topic| handoff::fetch(thread, &output, earlier, topic)),
             stream_log: &folder.join(format!("{name}.log")),
             silence: SILENCE_LIMIT,
             stop: &stop,
@@ -110,4 +112,12 @@ impl Step<'_> {
         let outcome = watch.map_or(Ok(()), Watch::end).and(outcome);
         journal.close(outcome)
     }
+}
+
+/// A report's words go into commit messages, exports and pull requests.
+fn holds_no_token(report: &Report) -> Result<(), String> {
+    let words = crate::model::to_json(report).replace("\\n", " ");
+    verify::token_in(&words).map_or(Ok(()), |kind| {
+        Err(format!("the report holds {kind}, which would be published: leave it out"))
+    })
 }

@@ -110,9 +110,9 @@ impl Shipment<'_> {
             return Ok(false);
         }
         push_and_prove(self.repo, upstream, &thread.head)?;
-        fail::fail_point!("ship::offered");
+        fail::fail_point!("forge::offered");
         let pull = pulls.map(|github| self.describe(github, &thread, verification)).transpose()?;
-        fail::fail_point!("ship::described");
+        fail::fail_point!("forge::described");
         let export = Digest::of(&thread.export(&standing));
         let offer = Offer { commit: thread.head.clone(), export, pull, passed: None };
         self.record(&[&thread], &Event::Forge(ForgeEvent::Offered(offer))).map(|()| true)

@@ -1,7 +1,7 @@
 //! What shipping a thread would do.
 
 use crate::{
-    engine::Context,
+    engine::{Context, integration},
     git::{Repo, Upstream},
     model::{Commit, CommitLine, Result, Route, ShipMode, Thread},
 };
@@ -12,11 +12,12 @@ const MOST_LISTED: usize = 200;
 /// The remote is taken as it was last seen. The queue looks again before it pushes.
 pub fn route(ctx: &Context, thread: &Thread) -> Result<Route> {
     let (repo, manifest) = (ctx.repo(), ctx.manifest(thread)?);
-    let (mode, check) = (manifest.ship, manifest.ci.require.filter(|_| !thread.integrates()));
+    let integrates = thread.integrates() && !integration::is_guarded(repo, &manifest, &thread.target);
+    let (mode, check) = (manifest.ship, manifest.ci.require.filter(|_| !integrates));
     let Some(upstream) = repo.upstream(&thread.target)? else {
         return Ok(Route { mode, check, ..Route::default() });
     };
-    if thread.integrates() {
+    if integrates {
         // Its siblings build on it, so it lands with no question, and is pushed only where that needs none.
         let local = repo.require_tip(&thread.target)?;
         let pushes = mode == Some(ShipMode::Push) && repo.log(&local, &tips_on(repo, &upstream)?)?.is_empty();

@@ -13,6 +13,18 @@ pub fn seal(ctx: &Context, thread: &Thread, standing: &Standing) -> Result<Optio
     if sealed(repo, head).is_ok_and(|known| known.export == export) {
         return Ok(None);
     }
+    let target = &thread.target;
+    if let Some(upstream) = repo.upstream(target)?
+        && let Some(pushed) = repo.ref_tip(&upstream.tracking_ref())?
+        && let Some(fork) = repo.merge_base(head, &[repo.require_tip(target)?])?
+        && !repo.contains(&pushed, &fork)?
+    {
+        let message =
+            format!("it holds commits of yours that {upstream} lacks, which CI would take for the thread's");
+        return Err(
+            Fault::new(Reason::PushRefused, message).next(format!("git push {} {target}", upstream.remote))
+        );
+    }
     let message = message::of_seal(&ctx.manifest(thread)?, thread, &Seal { commit: head.clone(), export });
     let sign = repo.settings()?.signs_commits();
     let commit = repo.commit_files(&repo.tree_id(head)?, &[head], &message, sign)?;

@@ -163,7 +163,7 @@ fn a_closed_pull_request_asks_and_a_merge_counts_only_once_the_base_has_it() {
 fn a_crash_opens_no_second_pull_request_and_an_outage_asks_nothing() {
     let project = Project::new("pr", "", &[]);
     project.by_hand();
-    for point in ["ship::offered", "ship::described"] {
+    for point in ["forge::offered", "forge::described"] {
         project.kill_pool();
         let mut ship = project.command(ORK);
         ship.args(["ship", "mark", "--authorize-push"]).env("FAILPOINTS", format!("{point}=panic"));

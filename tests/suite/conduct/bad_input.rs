@@ -90,3 +90,16 @@ fn ork_log_sets_the_level_of_a_log_file() {
     world.env.set("ORK_LOG", "loud");
     world.ork(&["thread", "list"]).exits(2);
 }
+
+#[test]
+fn a_token_gets_into_no_claim() {
+    let command = format!("TOKEN=gh{}_{} sh greet.sh", 'p', "aB3dE6gH9jK2".repeat(3));
+    let leaks =
+        format!(r#"echo '{{"summary": "s", "claims": [{{"statement": "s", "command": "{command}"}}]}}'"#);
+    let world = World::new().agent(&[("GO:1", &leaks)]);
+    world.ork(&["run", "mark #fast"]).exits(5);
+    assert!(super::last_prompt(&world, "mark").contains("which would be published"));
+    let add = ["claims", "add", "mark", "greet.sh", "--claim", "s", "--verify", &command];
+    assert!(world.ork(&add).exits(2).stderr.contains("claims are published"));
+    assert!(!world.ork(&["ledger", "export"]).ok().stdout.contains("aB3dE6"));
+}

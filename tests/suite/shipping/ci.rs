@@ -147,3 +147,15 @@ fn a_required_check_is_never_passed_over_for_want_of_a_forge() {
         assert_eq!(shop.sh("git log --format=%s main; git ls-remote origin ork/one"), "first");
     }
 }
+
+#[test]
+fn what_the_remote_lacks_of_the_target_is_never_passed_over() {
+    let shop = Shop::new("verify: {test: 'test -e a'}");
+    shop.sh("touch mine; save mine");
+    let thread = shop.thread("one", "");
+    shop.ork(&["ci", "prepare", &thread.id]).refused("push.refused");
+    shop.sh("git push -q origin main");
+    let runner = exported(&shop, &thread);
+    shop.sh("git rm -q orkastery.yaml; save bare; git push -q origin main");
+    assert!(runner.verify(&[]).exits(2).json()["message"].as_str().unwrap().contains("checks are unknown"));
+}

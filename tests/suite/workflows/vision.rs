@@ -50,8 +50,8 @@ fn twelve_tasks_reach_dev_and_then_main_through_a_conflict_a_rejection_a_questio
     let go = format!(
         r#"for needed in $(echo "$prompt" | sed -n 's/^needs: //p'); do [ -e "$needed.txt" ] || exit 1; done
 case $name in
-t2) {WAIT_FOR_GO}; echo two >> menu ;;
-t3) {waits_for_t2}; echo three >> menu ;;
+t2) {WAIT_FOR_GO}; echo two > menu ;;
+t3) {waits_for_t2}; echo three > menu ;;
 t9) echo "$prompt" | grep -q 'answered: Blue' || {{ {asks}
 exit; }} ;;
 esac"#
@@ -215,6 +215,14 @@ fn children_get_their_item_and_need_no_goal() {
     world.ork(&["run", "--workflow", "fan", "Fan out"]).ok();
     assert_eq!(shipped_files(&world, "dev"), ["one.txt", "two.txt"]);
     assert!(prompted(&world, "fan-out").is_empty());
+}
+
+#[test]
+fn a_vision_cannot_go_round_the_ci_or_the_pull_requests_of_the_base() {
+    for guard in ["ship: pr", "ship: push\nci: {require: ork-verify}"] {
+        let refusal = pair(guard, "", &[]).ork(&["run", "--workflow", "vision", "--to", "main"]).exits(2);
+        assert!(refusal.stderr.contains("main takes work only through CI or a pull request"));
+    }
 }
 
 #[test]

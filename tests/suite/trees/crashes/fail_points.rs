@@ -3,14 +3,17 @@ use std::{collections::BTreeSet, fs};
 use super::{assert_no_survivor, assert_shipped_once, assert_sound, state, text, world};
 use crate::support::{ORK, Output, World, eventually};
 
-/// Every fail point in the sources but the terminal interface's, so that a new one is tested without being listed.
+/// The fail points that an ordinary thread never reaches have tests of their own.
+const ELSEWHERE: [&str; 3] = ["tui::", "forge::", "checkout::"];
+
+/// Every other fail point in the sources, so that a new one is tested without being listed.
 fn fail_points() -> BTreeSet<String> {
     let sources = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).into_iter().flatten();
     let texts: Vec<String> = sources.filter_map(|file| fs::read_to_string(file.path()).ok()).collect();
     let calls = texts.iter().flat_map(|text| text.split("fail_point!(\"").skip(1));
     calls
         .map(|rest| rest.split('"').next().unwrap().to_owned())
-        .filter(|point| !point.starts_with("tui::"))
+        .filter(|point| !ELSEWHERE.iter().any(|prefix| point.starts_with(prefix)))
         .collect()
 }
 
