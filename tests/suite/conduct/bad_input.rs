@@ -101,5 +101,5 @@ fn a_token_gets_into_no_claim() {
     assert!(super::last_prompt(&world, "mark").contains("which would be published"));
     let add = ["claims", "add", "mark", "greet.sh", "--claim", "s", "--verify", &command];
     assert!(world.ork(&add).exits(2).stderr.contains("claims are published"));
-    assert!(!world.ork(&["ledger", "export"]).ok().stdout.contains("aB3dE6"));
+    assert!(!world.ork(&["claims", "list", "mark", "--json"]).ok().stdout.contains("aB3dE6"));
 }
