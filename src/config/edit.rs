@@ -52,7 +52,7 @@ pub fn with_key(old: &str, key: &str, value: &Value) -> String {
             is_in_block = found.trim_matches([' ', '"', '\'']).eq_ignore_ascii_case(key);
         }
         match is_in_block && !is_remark {
-            true => text.extend(block.take()),
+            true => text.extend(block.take().map(|block| with_remark_of(line, block, line_end))),
             false => text.push_str(line),
         }
     }
@@ -60,4 +60,33 @@ pub fn with_key(old: &str, key: &str, value: &Value) -> String {
         text.push_str(line_end);
     }
     text + &block.unwrap_or_default()
+}
+
+/// Carries the comment at the end of a key's old line over to its new block. Only a parser can tell which `#` is one.
+fn with_remark_of(line: &str, block: String, line_end: &str) -> String {
+    let read = |text: &str| yaml::parse::<Value>(text, "").ok();
+    let mut marks = line.match_indices('#').map(|(at, _)| &line[..at]);
+    let Some(code) = marks.find(|code| code.ends_with([' ', '\t']) && read(code) == read(line)) else {
+        return block;
+    };
+    let remark = line[code.trim_end().len()..].trim_end();
+    let remarked = block.replacen(line_end, &format!("{remark}{line_end}"), 1);
+    if read(&remarked) == read(&block) { remarked } else { block }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_comment_on_the_key_s_own_line_stays() {
+        assert_eq!(
+            with_key("merge: # ask first\r\nb: 1\r\n", "merge", &json!(2)),
+            "merge: 2 # ask first\r\nb: 1\r\n"
+        );
+        assert_eq!(with_key("a: 'x # y'  # why\n", "a", &json!({"b": 1})), "a:  # why\n  b: 1\n");
+        assert_eq!(with_key("a: \"x # y\"\n", "a", &json!(1)), "a: 1\n");
+    }
 }
