@@ -19,7 +19,7 @@ use serde_json::json;
 
 use super::{Caller, Reply, Server, dialog, present};
 use crate::{
-    app::{App, Follow, NewThread},
+    app::{App, Follow, NewThread, hosts},
     model::{Reason, Result, Thread, ThreadId, batch},
     process::Stop,
 };
@@ -71,7 +71,7 @@ arguments!(Request {
     request: String,
     /// A short name for the thread, if the user gave one.
     name: Option<String>,
-    /// A workflow of the project, only if the user named one.
+    /// A workflow of the project, only if the user named one and typed no #tag.
     workflow: Option<String>,
     /// Threads that must land first.
     #[serde(default)]
@@ -161,6 +161,7 @@ impl Server {
         let Request { request, name, workflow, after, project, json } = arguments;
         // Not the command, which would take a request that names a file for that file's content.
         let start = move |caller: &Caller, stop: &Stop| {
+            hosts::respect_tag(&request, workflow.as_deref())?;
             let app = caller.app()?;
             let after = after.iter().map(|typed| app.find(Some(typed))).collect::<Result<_>>()?;
             let opened = app.start(NewThread {

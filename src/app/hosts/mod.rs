@@ -52,6 +52,15 @@ pub fn locate(env: &Env, project: &str) -> Result<PathBuf> {
     }
 }
 
+/// Refuses a workflow that a model named beside the owner's own tag, which it would override.
+pub fn respect_tag(request: &str, workflow: Option<&str>) -> Result<()> {
+    match (crate::model::request::mode_tag(request, &super::workflows::MODES), workflow) {
+        (Some(tag), Some(_)) => Err(Fault::usage(format!("the request's tag already picks the mode {tag}"))
+            .next("leave `workflow` out")),
+        _ => Ok(()),
+    }
+}
+
 impl App {
     /// Refuses unless a host's dialog may carry the answer to this question.
     pub fn allow_dialog(&self, question: &Question) -> Result<()> {

@@ -131,6 +131,10 @@ fn a_request_is_only_ever_text_and_an_unknown_argument_is_refused() {
     }
     has(&host.text("start", json!({"request": "x", "authorize": true})), &["unknown field `authorize`"]);
     has(&host.text("ask_owner", json!({"code": "K7QM", "choice": "a"})), &["unknown field `choice`"]);
+    has(
+        &host.text("start", json!({"request": "x #Fast", "workflow": "auto"})),
+        &["already picks the mode fast"],
+    );
     has(&host.text("start", json!({"request": " "})), &["the request is empty", "[usage.invalid]"]);
 }
 
