@@ -13,7 +13,7 @@ use std::{
 
 use jsonc_parser::{
     ParseOptions,
-    cst::{CstInputValue, CstObject, CstRootNode},
+    cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode},
 };
 use serde_json::{Map, Value, json};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
@@ -59,7 +59,10 @@ pub fn read(file: &Path) -> Result<Option<String>> {
 
 impl Entry {
     pub fn get(&self) -> Result<Option<Fields>> {
-        let mut fields = self.parse(read(&self.file)?.unwrap_or_default().trim_start_matches(BOM))?;
+        self.find(self.parse(read(&self.file)?.unwrap_or_default().trim_start_matches(BOM))?)
+    }
+
+    fn find(&self, mut fields: Fields) -> Result<Option<Fields>> {
         for key in &self.keys {
             fields = match fields.remove(*key) {
                 None | Some(Value::Null) => return Ok(None),
@@ -83,17 +86,22 @@ impl Entry {
         let old = if is_crlf { old.replace("\r\n", "\n") } else { old.to_owned() };
         let mut wanted = self.parse(&old)?;
         let depth = put(&mut wanted, &self.keys, entry);
-        let (keys, entry) = (&self.keys[..depth], entry.map(|entry| json!(entry)));
+        let keys = &self.keys[..depth];
         let top = wanted.get(keys[0]).unwrap_or(&Value::Null);
+        // Where a section is written on one line, only the second way works.
         let drafts = match self.format {
-            Format::Json => vec![with_json(&old, keys, entry.as_ref())],
-            Format::Toml => vec![with_toml(&old, keys, entry.as_ref())],
-            // A section on one line is written anew.
-            Format::Yaml => {
-                vec![with_yaml(&old, keys, entry.as_ref()), Some(edit::with_key(&old, keys[0], top))]
-            }
+            Format::Json => vec![with_json(&old, &self.keys, entry)],
+            Format::Toml => vec![with_toml_lines(&old, &self.keys, entry), with_toml(&old, keys, entry)],
+            Format::Yaml => vec![with_yaml(&old, keys, entry), Some(edit::with_key(&old, keys[0], top))],
         };
-        let new = drafts.into_iter().flatten().find(|new| self.parse(new).is_ok_and(|read| read == wanted));
+        let reading = |new: &str| {
+            let mut read = self.parse(new).ok()?;
+            // A section that stays for its comments reads as none.
+            let found = self.find(read.clone()).ok()?;
+            put(&mut read, &self.keys, found.as_ref());
+            Some(read)
+        };
+        let new = drafts.into_iter().flatten().find(|new| reading(new).as_ref() == Some(&wanted));
         let new = new.ok_or_else(|| self.invalid("it is laid out in a way that ork cannot change safely"))?;
         Ok(bom.to_owned() + &if is_crlf { new.replace('\n', "\r\n") } else { new })
     }
@@ -143,19 +151,34 @@ fn put(fields: &mut Fields, keys: &[&str], entry: Option<&Fields>) -> usize {
     depth + 1
 }
 
-fn with_json(old: &str, keys: &[&str], entry: Option<&Value>) -> Option<String> {
+fn with_json(old: &str, keys: &[&str], entry: Option<&Fields>) -> Option<String> {
     let root = CstRootNode::parse(old, &ParseOptions::default()).ok()?;
-    let (key, sections) = keys.split_last()?;
-    let section = sections
-        .iter()
-        .fold(root.object_value_or_set(), |outer: CstObject, key| outer.object_value_or_set(key));
-    match (section.get(key), entry.map(to_json)) {
-        (Some(old), Some(new)) => old.set_value(new),
-        (Some(old), None) => old.remove(),
-        (None, Some(new)) => drop(section.append(key, new)),
-        (None, None) => {}
-    }
+    set_json(&root.object_value_or_set(), keys, entry)?;
     Some(root.to_string())
+}
+
+fn set_json(object: &CstObject, keys: &[&str], entry: Option<&Fields>) -> Option<()> {
+    let Some((key, rest)) = keys.split_first() else {
+        let (old, new) = (object.to_serde_value()?, entry?);
+        let gone = old.as_object()?.keys().filter(|key| !new.contains_key(*key));
+        gone.filter_map(|key| object.get(key)).for_each(CstObjectProp::remove);
+        for (key, value) in new.iter().filter(|(key, value)| old.get(key.as_str()) != Some(*value)) {
+            match object.get(key) {
+                Some(field) => field.set_value(to_json(value)),
+                None => drop(object.append(key, to_json(value))),
+            }
+        }
+        return Some(());
+    };
+    let inner = object.object_value_or_set(key);
+    let is_removed = rest.is_empty() && entry.is_none();
+    if !is_removed {
+        set_json(&inner, rest, entry)?;
+    }
+    if is_removed || inner.to_string().split_whitespace().collect::<String>() == "{}" {
+        object.get(key)?.remove();
+    }
+    Some(())
 }
 
 fn to_json(value: &Value) -> CstInputValue {
@@ -171,19 +194,58 @@ fn to_json(value: &Value) -> CstInputValue {
     }
 }
 
-fn with_toml(old: &str, keys: &[&str], entry: Option<&Value>) -> Option<String> {
+/// Adds a table at the very end, or takes its lines out. toml_edit would tie the comments before a table to it,
+/// and those are often a neighbour's settings that are switched off.
+fn with_toml_lines(old: &str, keys: &[&str], entry: Option<&Fields>) -> Option<String> {
+    if entry.is_some() {
+        let gap = if old.is_empty() { "" } else { "\n" };
+        return Some(format!("{old}{gap}{}", with_toml("", keys, entry)?));
+    }
+    let (mut new, mut is_inside) = (String::new(), false);
+    for line in old.split_inclusive('\n') {
+        if let Some(header) = line.trim_start().strip_prefix('[') {
+            let names = header.split(['.', ']']).map(|name| name.trim_matches([' ', '"', '\'']));
+            is_inside = names.take(keys.len()).eq(keys.iter().copied());
+            if is_inside && new.ends_with("\n\n") {
+                new.pop();
+            }
+        }
+        if !is_inside || indent_of(line.trim()).is_none() {
+            new += line;
+        }
+    }
+    Some(new)
+}
+
+fn with_toml(old: &str, keys: &[&str], entry: Option<&Fields>) -> Option<String> {
     let mut document: DocumentMut = old.parse().ok()?;
-    let (key, sections) = keys.split_last()?;
-    let mut section: &mut dyn TableLike = document.as_table_mut();
-    for key in sections {
+    let mut table: &mut dyn TableLike = document.as_table_mut();
+    let (last, sections) = keys.split_last()?;
+    for key in if entry.is_some() { keys } else { sections } {
         let mut headless = Table::new();
         headless.set_implicit(true);
-        section = section.entry(key).or_insert(headless.into()).as_table_like_mut()?;
+        table = table.entry(key).or_insert(headless.into()).as_table_like_mut()?;
     }
-    match entry {
-        Some(entry) => section.insert(key, Item::from(to_toml(entry)?).into_table().ok()?.into()),
-        None => section.remove(key),
+    let gone: Vec<String> = match entry {
+        Some(entry) => {
+            table.iter().map(|(key, _)| key.to_owned()).filter(|key| !entry.contains_key(key)).collect()
+        }
+        None => vec![(*last).to_owned()],
     };
+    for key in gone {
+        table.remove(&key);
+    }
+    for (key, value) in entry.into_iter().flatten() {
+        match table.get_mut(key) {
+            Some(item) if from_toml(item) == *value => {}
+            Some(item) => {
+                let mut new = to_toml(value)?;
+                *new.decor_mut() = item.as_value().map(|old| old.decor().clone()).unwrap_or_default();
+                *item = new.into();
+            }
+            None => drop(table.insert(key, to_toml(value)?.into())),
+        }
+    }
     Some(document.to_string())
 }
 
@@ -215,7 +277,7 @@ fn from_toml(item: &Item) -> Value {
 }
 
 /// Splices the lines of one key of a top-level section that is written as a block.
-fn with_yaml(old: &str, keys: &[&str], entry: Option<&Value>) -> Option<String> {
+fn with_yaml(old: &str, keys: &[&str], entry: Option<&Fields>) -> Option<String> {
     let [section, key] = keys else { return None };
     let mut lines: Vec<String> = old.lines().map(str::to_owned).collect();
     let outer = block(&lines, 0..lines.len(), 0, section)?;
@@ -223,7 +285,10 @@ fn with_yaml(old: &str, keys: &[&str], entry: Option<&Value>) -> Option<String> 
     let indent = lines[inside.clone()].iter().find_map(|line| indent_of(line))?;
     let own = block(&lines, inside, indent, key).unwrap_or(outer.end..outer.end);
     let written = entry.map(|entry| serde_saphyr::to_string(&json!({*key: entry}))).transpose().ok()?;
-    lines.splice(own, written.iter().flat_map(|text| text.lines()).map(|line| " ".repeat(indent) + line));
+    let remarks: Vec<_> =
+        lines[own.clone()].iter().filter(|line| indent_of(line).is_none()).cloned().collect();
+    let written = written.iter().flat_map(|text| text.lines()).map(|line| " ".repeat(indent) + line);
+    lines.splice(own, written.chain(remarks));
     Some(lines.join("\n") + "\n")
 }
 

@@ -145,20 +145,27 @@ impl Adapter {
         let is_ours = |key: &str| written.contains_key(key) || (install && self.server.contains_key(key));
         let (ours, mut new): (Fields, Fields) =
             old.clone().into_iter().flatten().partition(|(key, _)| is_ours(key));
+        // The user's own keys may hold secrets.
+        let masked: Fields = new.keys().map(|key| (key.clone(), json!("(yours)"))).collect();
         // Of an entry that was never ork's, nothing can be assumed to fit.
         new.retain(|_, _| !written.is_empty());
         new.extend(self.server.clone());
         let new = install.then_some(new);
-        let act = compare(
+        let act = match compare(
             Some(written).filter(|written| !written.is_empty()),
             old.as_ref().map(|_| digests(&ours)).as_ref(),
             install.then(|| digests(&self.server)).as_ref(),
-        );
+        ) {
+            Act::Remove if !masked.is_empty() => Act::Conflict,
+            act => act,
+        };
         if !matches!(act, Act::Unchanged | Act::Keep) {
             self.entry.text_with(new.as_ref())?;
         }
         let pretty = |fields: &Fields| format!("{:#}\n", json!(fields));
-        // The user's own keys may hold secrets.
+        let lost =
+            masked.into_iter().filter(|(key, _)| new.as_ref().is_none_or(|new| !new.contains_key(key)));
+        let ours: Fields = ours.into_iter().chain(lost).collect();
         let shown = (old.as_ref().map(|_| pretty(&ours)), install.then(|| pretty(&self.server)));
         Ok(Change {
             path: self.entry.file.clone(),

@@ -24,7 +24,7 @@ const SETTINGS: [(&str, &str, &str); 7] = [
         ".codex/config.toml",
         "# mine\nmodel = 'x'  # fast\n\n[mcp_servers.db]\ncommand = \"db\"\n\n[[skills.config]]\npath = \"/s\"\n",
     ),
-    ("codex", ".codex/config.toml", "model = \"x\"\n"),
+    ("codex", ".codex/config.toml", "model = \"x\"\n\n# [mcp_servers.db]\n# command = \"db\"\n"),
     (
         "hermes",
         ".hermes/config.yaml",
@@ -232,4 +232,56 @@ fn a_receipt_that_names_a_file_elsewhere_is_refused() {
     });
     has(&world.ork(&["adapter", "uninstall", "codex"]).exits(2).stderr, &["is damaged"]);
     assert_eq!(state(&world, "codex"), "unreadable");
+}
+
+#[test]
+fn comments_around_and_in_the_entry_outlive_an_upgrade_and_those_around_it_an_uninstall() {
+    for (host, path, text, key, remark) in [
+        (
+            "codex",
+            ".codex/config.toml",
+            "[mcp_servers.db]\ncommand = \"db\"\n# off\n",
+            "command = \"/",
+            "# inside\n",
+        ),
+        (
+            "hermes",
+            ".hermes/config.yaml",
+            "mcp_servers:\n  db: {command: db}\n  # off\n",
+            "    command: /",
+            "# inside\n",
+        ),
+        (
+            "openclaw",
+            ".openclaw/openclaw.json",
+            "{mcp: {servers: {\n  // off\n}}}\n",
+            "\"command\"",
+            "// inside\n",
+        ),
+    ] {
+        let world = World::empty();
+        world.write(world.home.join(path), text);
+        world.ork(&["adapter", "install", host]).ok();
+        assert!(host != "codex" || read(&world, path).starts_with(text));
+        edit(&world, path, |text| text.replace(key, &format!("{remark}{key}")));
+        std::os::unix::fs::symlink(ORK, world.root.join("bin/ork")).unwrap();
+        has(&world.ork(&["adapter", "install", host]).ok().stdout, &["update"]);
+        has(&read(&world, path), &[" off\n", remark, "/bin/ork"]);
+        world.ork(&["adapter", "uninstall", host]).ok();
+        let left = read(&world, path);
+        assert!(left.contains(" off\n") && !left.contains("ork"), "{left}");
+    }
+}
+
+#[test]
+fn uninstalling_asks_before_it_takes_the_user_s_own_keys() {
+    let world = World::empty();
+    world.ork(&["adapter", "install", "codex"]).ok();
+    edit(&world, ".codex/config.toml", |text| text + "\n[mcp_servers.ork.env]\nDATABASE_URL = \"hush\"\n");
+    let shown = world.ork(&["adapter", "uninstall", "codex", "--dry-run"]).ok().stdout;
+    assert!(shown.contains("\"env\": \"(yours)\"") && !shown.contains("hush"), "{shown}");
+    world.ork(&["adapter", "uninstall", "codex"]).exits(2);
+    world.ork(&["adapter", "uninstall", "codex", "--on-conflict", "replace"]).ok();
+    assert_eq!(read(&world, ".codex/config.toml").trim(), "");
+    has(&read(&world, ".codex/config.toml.ork-entry.1.orig"), &["hush"]);
 }
