@@ -124,7 +124,9 @@ impl Desk<'_> {
         let is_deferred =
             |path: &str| self.floor.calls.iter().any(|call| !has_ended(call) && call.is_writing(path, now));
         let paths = listed.iter().chain(self.sheets.keys()).collect::<BTreeSet<_>>();
-        let has_new_rules = paths.iter().any(|path| Path::new(path).ends_with(".gitignore"));
+        let targets = self.floor.calls.iter().flat_map(|call| &call.targets);
+        let has_new_rules =
+            paths.iter().copied().chain(targets).any(|path| Path::new(path).ends_with(".gitignore"));
         let (found, mut problems) =
             self.look(paths.into_iter().filter(|path| !ignored.contains(*path) && !is_deferred(path)))?;
         problems.extend(unnamed.into_iter().map(|path| (path, "its name is not UTF-8".into())));
