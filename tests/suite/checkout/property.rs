@@ -132,7 +132,9 @@ impl Run {
                 // A save that touches the tool's own lines is rightly nobody's.
                 let saves = own.place.abs_diff(persons.place) > 4;
                 if through_gate(&self.world, &own, || {
-                    saves.then(|| apply(&self.world, &persons)).unwrap_or_default()
+                    if saves {
+                        apply(&self.world, &persons)
+                    }
                 }) {
                     self.record(&own);
                     saves.then(|| self.record(&persons));
