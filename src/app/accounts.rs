@@ -52,7 +52,7 @@ pub struct Accounts {
 
 impl Accounts {
     pub fn of(env: &Env) -> Result<Self> {
-        let dirs = UserDirs::from_vars(|name| env.get_os(name).map(PathBuf::from))?;
+        let dirs = UserDirs::of(env)?;
         Ok(Self { env: env.clone(), settings: Settings::load(&dirs)?, dirs })
     }
 

@@ -64,8 +64,7 @@ impl Findings {
 pub fn examine(cwd: &Path, env: &Env, exe: &Path) -> Vec<Finding> {
     let mut found = Findings::default();
     let has_git = found.require("git", git_version(env)).map(|version| found.holds("git", version)).is_some();
-    let settings =
-        UserDirs::from_vars(|name| env.get_os(name).map(Into::into)).and_then(|dirs| Settings::load(&dirs));
+    let settings = UserDirs::of(env).and_then(|dirs| Settings::load(&dirs));
     let Some(settings) = found.require("settings", settings) else { return found.0 };
     sandbox(&mut found, &settings, exe);
     let manifest = match Project::open(cwd, env, exe) {
@@ -165,6 +164,7 @@ fn project(found: &mut Findings, context: &Context) -> Option<Manifest> {
         _ => found.holds("manifest", format!("{} on {base}", Manifest::FILE)),
     }
     let manifest = owners.filter(|_| !is_committed).unwrap_or(committed);
+    found.require("workflow", super::workflows::Library::of(repo.root()).usual(&manifest));
     checks(found, &manifest, &context.env);
     match (found.require("remote", repo.upstream(&base))?, manifest.ship) {
         (_, Some(ShipMode::Local)) => found.holds("remote", "not used: threads land locally"),

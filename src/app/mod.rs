@@ -85,7 +85,7 @@ impl App {
 
     /// Every project of the user that still exists.
     pub fn all(env: &Env, exe: &Path) -> Result<Vec<Self>> {
-        let dirs = UserDirs::from_vars(|name| env.get_os(name).map(PathBuf::from))?;
+        let dirs = UserDirs::of(env)?;
         let roots = UserStore::open(&dirs.state)?.projects()?;
         let still_there =
             |root: &PathBuf| Project::open(root, env, exe).is_ok_and(|project| project.state.exists());

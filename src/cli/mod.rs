@@ -269,7 +269,7 @@ fn start_log(env: &Env) -> Result<()> {
             .next("set it to error, warn, info, debug or trace")
     };
     let level: tracing::level_filters::LevelFilter = level.parse().map_err(unknown)?;
-    let state = UserDirs::from_vars(|name| env.get_os(name).map(PathBuf::from))?.state;
+    let state = UserDirs::of(env)?.state;
     crate::store::private_dir(&state)?;
     let file = std::fs::File::options()
         .create(true)

@@ -114,9 +114,13 @@ fn examine(shell: &Shell) -> Done {
 }
 
 fn modes(shell: &Shell, request: Option<&str>) -> Result<Done> {
-    let (default, library) = shell.app().map_or_else(
-        |_| (workflows::MODES[0].to_owned(), workflows::Library::default()),
-        |app| (app.overview().default_mode, app.library()),
+    let project = shell.app().ok().map(|app| (app.overview(), app.library()));
+    if let Some(problem) = project.as_ref().and_then(|(overview, _)| overview.problem.as_ref()) {
+        shell.out.note(&format!("{}: {}", Ink::Warn.on("note"), problem.message));
+    }
+    let (default, library) = project.map_or_else(
+        || (workflows::MODES[0].to_owned(), workflows::Library::default()),
+        |(overview, library)| (overview.default_mode, library),
     );
     let entry = |mode: &Workflow| json!({"name": mode.name, "tag": mode.tag(), "description": mode.description, "phases": mode.phases(), "pauses": mode.pauses()});
     let row = |mode: &Workflow| {

@@ -24,15 +24,8 @@ pub struct Setup {
     /// Only for this block: goal, plan or build
     #[arg(long)]
     block: Option<String>,
-    /// claude, codex, acp or command
-    #[arg(long)]
-    runtime: Option<RuntimeName>,
-    /// The model, by the runtime's own name for it
-    #[arg(long)]
-    model: Option<String>,
-    /// low, medium, high, xhigh or max
-    #[arg(long)]
-    effort: Option<Effort>,
+    #[command(flatten)]
+    runtime: super::run::RuntimeFlags,
     /// The command that starts an acp or command agent
     #[arg(long)]
     command: Option<String>,
@@ -77,11 +70,9 @@ impl Setup {
         let app = shell.app()?;
         let roles = Role::named(&app.library(), self.mode.as_deref(), self.block.as_deref())?;
         let given = RuntimeChoice {
-            name: self.runtime,
-            model: self.model,
-            effort: self.effort,
             command: self.command,
             fallback: self.fallback.map(Box::new),
+            ..self.runtime.into()
         };
         let is_given = given != RuntimeChoice::default();
         let mut choices: Vec<_> =

@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Fault, Result};
+use crate::{
+    model::{Fault, Result},
+    process::Env,
+};
 
 /// Each folder but `home` is ork's own, such as `~/.config/ork`. None of them need exist yet.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -17,9 +20,9 @@ pub struct UserDirs {
 }
 
 impl UserDirs {
-    pub fn from_vars(var: impl Fn(&str) -> Option<PathBuf>) -> Result<Self> {
+    pub fn of(env: &Env) -> Result<Self> {
         // The XDG specification has relative paths ignored.
-        let absolute = |name| var(name).filter(|path| path.is_absolute());
+        let absolute = |name| env.path(name).map(PathBuf::from);
         let home = absolute("HOME").ok_or_else(|| {
             Fault::config("HOME is not set to an absolute path").next("export HOME=/path/to/your/home")
         })?;

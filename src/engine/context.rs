@@ -27,7 +27,7 @@ impl Project {
     /// The project that holds `cwd`. Nothing is written and no process is started.
     pub fn open(cwd: &Path, env: &Env, exe: &Path) -> Result<Self> {
         let repo = Repo::discover(cwd, env)?;
-        let dirs = UserDirs::from_vars(|name| env.get_os(name).map(PathBuf::from))?;
+        let dirs = UserDirs::of(env)?;
         let state = repo.common_dir().join("ork");
         Ok(Self { keeper: Keeper::new(exe, &state), repo, dirs, state, exe: exe.to_owned() })
     }

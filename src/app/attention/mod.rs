@@ -36,7 +36,7 @@ pub struct User {
 
 impl User {
     pub fn new(env: &Env, exe: &Path) -> Result<Self> {
-        let dirs = UserDirs::from_vars(|name| env.get_os(name).map(PathBuf::from))?;
+        let dirs = UserDirs::of(env)?;
         Ok(Self { env: env.clone(), exe: exe.to_owned(), dirs })
     }
 

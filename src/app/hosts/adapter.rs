@@ -16,7 +16,7 @@ use strum::Display;
 use super::Host;
 use crate::{
     config::{
-        edit,
+        UserDirs, edit,
         entry::{self, Entry, Fields},
     },
     model::{Digest, Doing, Fault, Result},
@@ -95,7 +95,7 @@ pub enum Installed {
 
 impl Adapter {
     pub fn new(host: Host, env: &Env, exe: &Path) -> Result<Self> {
-        let home = super::user_dirs(env)?.home;
+        let home = UserDirs::of(env)?.home;
         // A package manager's link outlives an upgrade, and the file behind it does not.
         let program = env.which("ork").filter(|link| real_path(link) == real_path(exe));
         Ok(Self {

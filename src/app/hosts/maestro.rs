@@ -9,12 +9,13 @@ use std::{
 use chrono_tz::Tz;
 use serde::Serialize;
 
-use super::{Host, from_anywhere, known_projects, step_for, user_dirs};
+use super::{Host, from_anywhere, known_projects, step_for};
 use crate::{
     app::{
         App, Scope,
         attention::{Pulse, Seen, User},
     },
+    config::UserDirs,
     model::*,
     process::Env,
 };
@@ -157,7 +158,7 @@ impl Maestro {
             owner_only: true,
         });
         let actions = answers.chain(steps.into_iter().map(|(_, step)| step)).collect();
-        let sessions = reading.sessions(&user, env, &user_dirs(env)?.home);
+        let sessions = reading.sessions(&user, env, &UserDirs::of(env)?.home);
         Ok(Self { threads, sessions, pulse, actions, sources: reading.sources, unread: reading.unread })
     }
 }

@@ -25,13 +25,9 @@ pub fn serves_step(env: &Env) -> bool {
     caller::inside_step(env)
 }
 
-fn user_dirs(env: &Env) -> Result<UserDirs> {
-    UserDirs::from_vars(|name| env.get_os(name).map(PathBuf::from))
-}
-
 /// The roots of the projects in which the user has opened a thread, and that are still there.
 pub fn known_projects(env: &Env) -> Result<Vec<PathBuf>> {
-    let mut roots = UserStore::open(&user_dirs(env)?.state)?.projects()?;
+    let mut roots = UserStore::open(&UserDirs::of(env)?.state)?.projects()?;
     roots.retain(|root| root.try_exists().unwrap_or(true));
     Ok(roots)
 }
@@ -39,7 +35,7 @@ pub fn known_projects(env: &Env) -> Result<Vec<PathBuf>> {
 /// The folder that a conversation means: a path, or the name of a known project's folder.
 pub fn locate(env: &Env, project: &str) -> Result<PathBuf> {
     let path = match project.strip_prefix("~/") {
-        Some(rest) => user_dirs(env)?.home.join(rest),
+        Some(rest) => UserDirs::of(env)?.home.join(rest),
         None => project.into(),
     };
     if path.is_absolute() && path.is_dir() {

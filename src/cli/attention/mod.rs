@@ -11,7 +11,7 @@ use crate::{app::attention::User, model::Result};
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// See what needs you, what shipped and what to do next
-    #[command(after_help = "Example: ork pulse --all")]
+    #[command(alias = "status", after_help = "Example: ork pulse --all")]
     Pulse(pulse::Cover),
     /// Follow the pulse as it changes
     #[command(after_help = "Example: ork monitor --all")]

@@ -130,6 +130,6 @@ fn by_hand(args: &[&str], env: Env) -> Result<TakeOver> {
 fn find(env: &Env) -> Result<PathBuf> {
     env.which("claude").ok_or_else(|| {
         Fault::new(Reason::RuntimeUnavailable, "Claude Code is not installed: `claude` is not on PATH")
-            .next(INSTALL)
+            .next(format!("{INSTALL}, or choose another runtime: ork setup"))
     })
 }

@@ -6,7 +6,7 @@ use ork::{
 };
 
 fn dirs(vars: &[(&str, &str)]) -> Result<UserDirs> {
-    UserDirs::from_vars(|name| vars.iter().find(|var| var.0 == name).map(|var| var.1.into()))
+    UserDirs::of(&vars.iter().fold(ork::process::Env::default(), |env, (name, value)| env.with(name, value)))
 }
 
 fn load(text: &str) -> (UserDirs, Result<Settings>) {

@@ -92,7 +92,7 @@ impl World {
     pub fn settings(&self, yaml: &str) {
         let unconfined = !Self::confines() && !yaml.contains("confinement:");
         let more = if unconfined { "confinement: {enabled: false}\n" } else { "" };
-        let dirs = ork::config::UserDirs::from_vars(|name| self.env.get(name).map(Into::into)).unwrap();
+        let dirs = ork::config::UserDirs::of(&self.env).unwrap();
         self.write(dirs.settings_file(), format!("{more}{yaml}"));
     }
 
