@@ -115,7 +115,12 @@ fn ahead_of<'a>(thread: &Thread, work: &Work, all: &[&'a Thread]) -> Option<&'a 
     // A thread that waits for another holds no turn, or the two could wait for each other.
     let has_turn = |other: &Thread| reserved_first(other) && !all.iter().any(|third| other.waits_for(third));
     let is_ahead = |other: &&Thread| thread.waits_for(other) || (takes_turns && has_turn(other));
-    all.iter().copied().filter(|other| !other.is_delivered()).find(is_ahead)
+    // A dropped one comes first, so that the owner is asked at once.
+    all.iter()
+        .copied()
+        .filter(|other| !other.is_delivered())
+        .filter(is_ahead)
+        .min_by_key(|other| other.drive != Drive::Dropped)
 }
 
 #[derive(PartialEq)]

@@ -4,12 +4,13 @@
 
 use std::{
     cell::RefCell,
-    collections::{BTreeSet, HashMap},
+    collections::HashMap,
     path::Path,
     sync::{Arc, Mutex, PoisonError},
 };
 
 use chrono::{DateTime, SubsecRound, Utc};
+use indexmap::IndexSet;
 use rusqlite::{Connection, OptionalExtension, Params, Row, Transaction, TransactionBehavior, params};
 
 use super::{Bell, damaged, from_json};
@@ -51,7 +52,8 @@ pub struct Tx<'a> {
     pub(super) sql: Transaction<'a>,
     folded: &'a RefCell<HashMap<ThreadId, (i64, Arc<Thread>)>>,
     now: Time,
-    touched: BTreeSet<ThreadId>,
+    /// In order, since lists show threads as they were first projected.
+    touched: IndexSet<ThreadId>,
     must_reach_disk: bool,
 }
 
@@ -135,7 +137,7 @@ impl<'a> Tx<'a> {
             sql,
             folded,
             now: Utc::now().trunc_subsecs(3),
-            touched: BTreeSet::new(),
+            touched: IndexSet::new(),
             must_reach_disk: false,
         })
     }
