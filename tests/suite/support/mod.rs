@@ -200,6 +200,12 @@ impl World {
 impl Drop for World {
     fn drop(&mut self) {
         self.kill_pool();
+        // A killed pool's socket is cleared by the next pool, and there will be none.
+        let address = fs::read_to_string(self.state().join("pool.addr")).unwrap_or_default();
+        if let Some(socket) = address.lines().nth(1).map(Path::new) {
+            let _ = fs::remove_file(socket);
+            let _ = socket.parent().map(fs::remove_dir);
+        }
     }
 }
 
