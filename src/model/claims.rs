@@ -99,8 +99,10 @@ impl Thread {
             return;
         }
         let Origin::Merge { claims: inherited, .. } = self.charter.origin.clone() else { return };
-        let is_outdated =
-            |result: &&ClaimResult| !result.verdict.upholds() && inherited.contains(&result.claim);
+        // A claim with no verdict may still be true, so it stays.
+        let is_outdated = |result: &&ClaimResult| {
+            matches!(result.verdict, Verdict::Failed | Verdict::Empty) && inherited.contains(&result.claim)
+        };
         for ClaimResult { claim, .. } in verification.claims.iter().filter(is_outdated) {
             self.retire(|old| old.id == claim.id);
             let what = format!("left out the claim \"{}\"", text::line(&claim.statement, 120));

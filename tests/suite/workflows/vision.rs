@@ -174,6 +174,21 @@ fn a_merge_leaves_out_a_claim_that_a_later_task_outdated() {
 }
 
 #[test]
+fn a_merge_keeps_a_claim_that_gives_no_verdict() {
+    let plan =
+        reports(&json!({"summary": "s", "tasks": [{"title": "one"}, {"title": "two", "after": ["one"]}]}));
+    let command = "grep -q one one.txt && { [ ! -e two.txt ] || no-such-program; }";
+    let claim =
+        reports(&json!({"summary": "s", "claims": [{"statement": "one is there", "command": command}]}));
+    let go = format!("if [ $name = one ]; then echo one > one.txt\n{claim}\nexit; fi");
+    let gives_up = r#"echo '{"summary": "No"}'"#;
+    let world = project(MANIFEST, &goal("grep -q two two.txt"), &plan, &go, &[("GO-FIX", gives_up)]);
+    world.ork(&["run", "--workflow", "vision"]).ok();
+    assert_eq!(world.json(&["merge"])["reason"], "verify.no-verdict");
+    assert!(shipped_files(&world, "main").is_empty());
+}
+
+#[test]
 fn a_vision_that_waits_for_a_thread_builds_on_it() {
     let needs_first = "[ $name = first ] || [ -e first.txt ] || exit 1";
     let world = pair(MANIFEST, needs_first, &[]);
