@@ -70,17 +70,17 @@ fn steps_run_in_the_environment_of_the_command_that_resumed_them() {
             world
                 .command(ORK)
                 .args(["run", name, "--mode", "fast", "--detach"])
-                .env("FLAVOUR", format!("{name}-4711")),
+                .env("FLAVOUR", format!("{name}-sorbet")),
             "",
         )
         .ok();
     }
     for name in ["mint", "plum"] {
         eventually("the agent speaks", || {
-            world.ork(&["thread", "log", name]).stdout.contains(&format!("flavour {name}-4711"))
+            world.ork(&["thread", "log", name]).stdout.contains(&format!("flavour {name}-sorbet"))
         });
     }
-    assert!(!world.ork(&["ledger", "export"]).ok().stdout.contains("4711"), "an environment is never stored");
+    assert!(!world.ork(&["ledger", "export"]).ok().stdout.contains("sorbet"), "an environment is never stored");
 }
 
 #[test]
