@@ -17,6 +17,7 @@ mod scrub;
 mod services;
 mod setup;
 mod site;
+mod stamp;
 mod workspace;
 
 pub use super::{Context, Project};

@@ -143,10 +143,7 @@ impl Lease {
     /// Whatever keeps a used tree from being reset is cured by making it anew.
     fn check_out(&mut self, contents: &Contents) -> Result<(Tree, Vec<PathBuf>)> {
         let (repo, root) = (self.ctx.repo(), &self.record.root);
-        let reset = |tree: Tree| {
-            let kept = scrub::reset(&tree, None, contents, |stray| scrub::remove(&root.join(stray)))?;
-            Ok((tree, kept))
-        };
+        let reset = |tree: Tree| scrub::reset(&tree, None, contents, None).map(|kept| (tree, kept));
         repo.tree(root).and_then(reset).or_else(|_| {
             repo.remove_tree(root)?;
             self.record.installed = None;

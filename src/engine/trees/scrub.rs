@@ -6,28 +6,22 @@
 use std::{
     collections::HashSet,
     fs, io,
-    os::unix::{
-        ffi::OsStrExt,
-        fs::{MetadataExt, PermissionsExt},
-    },
+    os::unix::{ffi::OsStrExt, fs::PermissionsExt},
     path::{Path, PathBuf},
 };
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
+use super::{attic::Attic, stamp::Stamp};
 use crate::{
     config::Worktree,
     git::{Repo, Tree},
-    model::{Commit, Doing, Fault, Result, to_json},
+    model::{Commit, Doing, Fault, Result},
 };
 
 /// What `setup` usually makes. With no `setup`, a command made these, and the next must not inherit them.
 const INSTALLED: [&str; 4] = ["**/node_modules", "**/.venv", "**/*.egg-info", "**/.husky/_"];
-
-/// In a tree's git directory, written after each checkout.
-pub const STAMP_FILE: &str = "ork-checkout";
 
 /// What belongs in a tree at one commit.
 pub struct Contents {
@@ -49,7 +43,7 @@ pub struct Untracked {
 impl Contents {
     pub fn of(repo: &Repo, commit: &Commit, rules: &Worktree) -> Result<Self> {
         let files: HashSet<PathBuf> = repo.paths(commit)?.into_iter().map(PathBuf::from).collect();
-        let crates = files.iter().filter(|file| file.ends_with("Cargo.toml"));
+        let crates = files.iter().filter(|file| file.file_name().is_some_and(|name| name == "Cargo.toml"));
         let mut keep_patterns: Vec<String> =
             crates.map(|file| literal(&file.with_file_name("target"))).collect();
         keep_patterns
@@ -72,24 +66,40 @@ impl Contents {
     }
 
     pub fn untracked(&self, root: &Path) -> Result<Untracked> {
+        self.untracked_or_edited(root, None)
+    }
+
+    /// The commit's files that were changed since `stamp` count as strays.
+    fn untracked_or_edited(&self, root: &Path, stamp: Option<&Stamp>) -> Result<Untracked> {
         let mut untracked = Untracked::default();
-        self.walk(root, Path::new(""), &mut untracked).doing(format!("look through {}", root.display()))?;
+        let walked = self.walk(root, Path::new(""), stamp, &mut untracked);
+        walked.doing(format!("look through {}", root.display()))?;
         untracked.kept.sort();
         Ok(untracked)
     }
 
-    fn walk(&self, root: &Path, folder: &Path, untracked: &mut Untracked) -> io::Result<()> {
+    fn walk(
+        &self,
+        root: &Path,
+        folder: &Path,
+        stamp: Option<&Stamp>,
+        untracked: &mut Untracked,
+    ) -> io::Result<()> {
         unlock(&root.join(folder))?;
         for entry in fs::read_dir(root.join(folder))? {
             let entry = entry?;
             let (path, kind) = (folder.join(entry.file_name()), entry.file_type()?);
             if kind.is_dir() && self.folders.contains(&path) {
-                self.walk(root, &path, untracked)?;
-            } else if !kind.is_dir() && (self.files.contains(&path) || path == Path::new(".git")) {
-                // Git compares these itself.
+                self.walk(root, &path, stamp, untracked)?;
+            } else if !kind.is_dir() && self.files.contains(&path) {
+                if let Some(stamp) = stamp
+                    && stamp.is_before(&entry.metadata()?)
+                {
+                    untracked.strays.push(path);
+                }
             } else if !kind.is_symlink() && self.keeps(&path) {
                 untracked.kept.push(path);
-            } else {
+            } else if kind.is_dir() || path != Path::new(".git") {
                 untracked.strays.push(path);
             }
         }
@@ -97,56 +107,46 @@ impl Contents {
     }
 }
 
-/// Leaves the commit and the kept caches, whose paths it returns. `dispose` takes each stray away.
+/// Leaves the commit and the kept caches, whose paths it returns. What was saved in the tree since its last
+/// checkout goes to the `attic`, if one is given.
 pub fn reset(
     tree: &Tree,
     branch: Option<&str>,
     contents: &Contents,
-    dispose: impl Fn(&Path) -> Result<()>,
+    attic: Option<&Attic>,
 ) -> Result<Vec<PathBuf>> {
-    let Untracked { kept, strays } = contents.untracked(tree.root())?;
-    strays.iter().try_for_each(|stray| dispose(stray))?;
-    kept.iter().try_for_each(|cache| drop_programs(&tree.root().join(cache)))?;
+    let (root, stamp) = (tree.root(), Stamp::of(tree));
+    let Untracked { kept, strays } = contents.untracked_or_edited(root, attic.and(stamp.as_ref()))?;
+    let was_checked_out = |stray: &Path| {
+        stamp.as_ref().is_some_and(|stamp| {
+            let entry = tree.repo().entry_id(&stamp.commit, &stray.to_string_lossy());
+            entry.is_ok_and(|entry| entry.is_some()) && stamp.covers(&root.join(stray))
+        })
+    };
+    for stray in &strays {
+        match attic.filter(|_| !was_checked_out(stray)) {
+            Some(attic) => attic.take(root, stray)?,
+            None => remove(&root.join(stray))?,
+        }
+    }
+    kept.iter().try_for_each(|cache| drop_programs(&root.join(cache)))?;
     relink(tree)?;
-    let (index, stamp_file) = (tree.git_dir().join("index"), tree.git_dir().join(STAMP_FILE));
-    let last = fs::read(&stamp_file).ok().and_then(|json| serde_json::from_slice::<Stamp>(&json).ok());
-    match last.filter(|last| Some(last.index) == changed_at(&index).ok()) {
-        Some(last) if branch.is_none() && is_untouched(tree, contents, &last) => return Ok(kept),
+    let index = tree.git_dir().join("index");
+    match stamp.filter(|stamp| stamp.has_same_index(tree)) {
+        Some(stamp) if branch.is_none() && is_untouched(tree, contents, &stamp) => return Ok(kept),
         None if index.exists() && index_hides_edits(tree) => remove(&index)?,
         _ => {}
     }
     tree.checkout(branch, &contents.commit)?;
-    let stamp = || {
-        // The time is read from the tree's own disk, whose clock may be coarse.
-        let clock = tree.root().join(".git");
-        fs::set_permissions(&clock, fs::Permissions::from_mode(0o644))?;
-        let stamp =
-            Stamp { commit: contents.commit.clone(), index: changed_at(&index)?, ended: changed_at(&clock)? };
-        fs::write(&stamp_file, to_json(&stamp))
-    };
-    stamp().doing("record a checkout").map(|()| kept)
-}
-
-/// The last checkout of a tree. The times are change times, which no command can set.
-#[derive(Serialize, Deserialize)]
-struct Stamp {
-    commit: Commit,
-    index: ChangeTime,
-    ended: ChangeTime,
-}
-
-type ChangeTime = (i64, i64);
-
-fn changed_at(path: &Path) -> io::Result<ChangeTime> {
-    path.symlink_metadata().map(|entry| (entry.ctime(), entry.ctime_nsec()))
+    Stamp::put(tree, &contents.commit).map(|()| kept)
 }
 
 /// Whether a checkout would change nothing. Folders count too, as renaming one leaves its files' times alone.
-fn is_untouched(tree: &Tree, contents: &Contents, last: &Stamp) -> bool {
-    let is_older = |path: &PathBuf| changed_at(&tree.root().join(path)).map(|time| time < last.ended);
-    last.commit == contents.commit
+fn is_untouched(tree: &Tree, contents: &Contents, stamp: &Stamp) -> bool {
+    let is_older = |path: &PathBuf| stamp.is_after(&tree.root().join(path));
+    stamp.commit == contents.commit
         && tree.branch().is_none()
-        && tree.head().is_ok_and(|head| head == last.commit)
+        && tree.head().is_ok_and(|head| head == stamp.commit)
         && contents.files.iter().all(|file| is_older(file).unwrap_or(false))
         && contents
             .folders

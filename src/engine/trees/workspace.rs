@@ -12,6 +12,7 @@ use super::{
     services::Services,
     setup::{self, Setup},
     site::{Site, User},
+    stamp::Stamp,
 };
 use crate::{
     config::{Manifest, Worktree},
@@ -100,18 +101,7 @@ impl Workspace {
         let contents = Contents::of(repo, tip.as_ref().unwrap_or(start.commit), &manifest.worktree)?;
         let tree = found.map_or_else(|| repo.add_tree(&record.root, &contents.commit), Ok)?;
         fail::fail_point!("trees::added");
-        // A spare holds the files of the commit that it was released at, which are no loss.
-        let last =
-            tree.head().ok().filter(|last| *last != contents.commit && tree.git_dir().join("index").exists());
-        let last = last.map(|last| Contents::of(repo, &last, &manifest.worktree)).transpose()?;
-        let last = last.as_ref().unwrap_or(&contents);
-        for stray in last.untracked(tree.root())?.strays {
-            if !is_clean_submodule(&tree, last, &stray) {
-                Attic::of_spares(ctx)?.take(tree.root(), &stray)?;
-            }
-        }
-        let kept =
-            scrub::reset(&tree, Some(start.branch), &contents, |old| scrub::remove(&tree.root().join(old)))?;
+        let kept = scrub::reset(&tree, Some(start.branch), &contents, Some(&Attic::of_spares(ctx)?))?;
         if let Some(snapshot) = start.uncommitted {
             // Merging allows for commits that the branch gained since. A conflict leaves its markers.
             let merged = repo
@@ -269,8 +259,7 @@ impl Workspace {
         }
         fail::fail_point!("trees::emptied");
         let spares = Record::all(ctx).iter().filter(|record| record.role == Role::Spare).count();
-        let clear = |stray: &Path| scrub::remove(&tree.root().join(stray));
-        if spares < SPARES && scrub::reset(&tree, None, &contents, clear).is_ok() {
+        if spares < SPARES && scrub::reset(&tree, None, &contents, None).is_ok() {
             record.remove_tmp()?;
             Record { role: Role::Spare, skip: Vec::new(), ..record }.save(ctx)?;
         } else {
@@ -301,11 +290,6 @@ fn note_skipped(record: &mut Record, contents: &Contents, copies: &Copies) {
 /// Whether the path is a submodule that holds only what its commit does. No git runs inside it, since
 /// the agent could have rewritten its `.git`.
 fn is_clean_submodule(tree: &Tree, contents: &Contents, path: &Path) -> bool {
-    let checked_out =
-        tree.git_dir().join(scrub::STAMP_FILE).metadata().and_then(|stamp| stamp.modified()).ok();
-    let is_old = |entry: walkdir::DirEntry| {
-        entry.metadata().ok().and_then(|entry| entry.modified().ok()) <= checked_out
-    };
     contents.files.contains(path)
-        && walkdir::WalkDir::new(tree.root().join(path)).into_iter().flatten().all(is_old)
+        && Stamp::of(tree).is_some_and(|stamp| stamp.covers(&tree.root().join(path)))
 }

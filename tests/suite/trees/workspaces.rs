@@ -56,13 +56,16 @@ fn commits_made_on_no_branch_are_saved() {
 }
 
 #[test]
-fn a_file_saved_into_a_spare_is_kept_but_not_handed_to_the_next_thread() {
+fn what_is_saved_into_a_spare_is_kept_but_not_handed_to_the_next_thread() {
     let yard = Yard::new("");
     let root = yard.workspace("a").root().to_owned();
+    yard.sh_in(&root, "mkdir own; touch own/committed only-on-a; save");
     yard.release("a").unwrap();
-    fs::write(root.join("late"), "text").unwrap();
-    assert_eq!(yard.sh_in(yard.workspace("b").root(), "git status --short"), "");
-    assert_eq!(yard.sh_in(&root, "cat ../../attic/spares/files/late"), "text");
+    // The disk's clock may be coarse, and must have moved on.
+    yard.sh_in(&root, "sleep 0.03; echo new >late; echo edited >src/a");
+    assert_eq!(yard.sh_in(yard.workspace("b").root(), "git status --short; cat src/a"), "one");
+    let attic = "cd ../../attic/spares/files; grep -r '' . | sort; ls";
+    assert_eq!(yard.sh_in(&root, attic), "./late:new\n./src/a:edited\nlate\nsrc");
 }
 
 #[test]
