@@ -1,4 +1,4 @@
-//! Follows threads as the pool drives them. It sleeps until the bell rings, and starts a new pool if that one dies.
+//! Follows threads as the pool drives them. It sleeps until the pool tells of a commit, and starts a new pool if that one dies.
 
 use std::{
     fs::File,
@@ -51,7 +51,7 @@ impl App {
         let (wake, woken) = mpsc::channel();
         let look = |wake: mpsc::Sender<Wake>| move || drop(wake.send(Wake::Look));
         let _on_stop = stop.on_stop(look(wake.clone()));
-        let (mut watcher, mut pool, mut deaths) = (None, None, 0);
+        let (mut _output_watcher, mut pool, mut deaths) = (None, None, 0);
         loop {
             let (head, threads, mut entries, settled) = self.ledger.read(|tx| {
                 let families: Vec<_> = ids.iter().map(|id| family(tx, id)).collect::<Result<_>>()?;
@@ -84,15 +84,16 @@ impl App {
                 return Ok((mark, threads));
             }
 
-            if watcher.is_none() {
-                let also: Vec<_> = tail.iter().map(|tail| tail.path.as_path()).collect();
-                watcher = Some(self.bell().watch(&also, look(wake.clone()))?);
-                continue;
-            }
             if pool.is_none() {
-                let wake = wake.clone();
-                let link = Link::open(&self.ctx.project, self.env(), &[])?;
-                pool = Some(link.on_end(move |fault| drop(wake.send(Wake::PoolGone(fault))))?);
+                if let Some(tail) = &tail {
+                    _output_watcher = Some(self.bell().watch(&[&tail.path], look(wake.clone()))?);
+                }
+                let (link, gone) = (Link::open(&self.ctx.project, self.env(), &[])?, wake.clone());
+                pool = Some(
+                    link.follow(look(wake.clone()), move |fault| drop(gone.send(Wake::PoolGone(fault))))?,
+                );
+                // Something may have happened before the pool began to watch.
+                continue;
             }
             for reason in woken.recv().into_iter().chain(woken.try_iter()) {
                 match reason {

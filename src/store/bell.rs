@@ -12,7 +12,7 @@ use crate::model::{Doing, Result};
 pub struct Bell(PathBuf);
 
 impl Bell {
-    pub(super) fn in_folder(folder: &Path) -> Self {
+    pub fn in_folder(folder: &Path) -> Self {
         Self(folder.join("bell"))
     }
 

@@ -11,10 +11,11 @@ use tokio::{
     sync::{mpsc, oneshot, watch},
 };
 
-use super::link::Hello;
+use super::link::{AWAIT_COMMIT, Hello};
 use crate::{
     model::{Doing, Fault, Result, ThreadId, to_json},
     process::Env,
+    store::Bell,
 };
 
 pub(super) enum News {
@@ -29,22 +30,26 @@ pub(super) struct Clients {
     news: mpsc::UnboundedReceiver<News>,
     connected: Arc<AtomicUsize>,
     last_words: watch::Sender<String>,
+    _bell: Box<dyn notify::Watcher + Send>,
 }
 
 impl Clients {
-    pub fn listen(listener: std::os::unix::net::UnixListener, token: String) -> Result<Self> {
+    pub fn listen(listener: std::os::unix::net::UnixListener, token: String, bell: &Bell) -> Result<Self> {
         listener.set_nonblocking(true).doing("listen on the pool's socket")?;
         let listener = UnixListener::from_std(listener).doing("listen on the pool's socket")?;
         let (tell, news) = mpsc::unbounded_channel();
-        let clients = Self { news, connected: Arc::default(), last_words: watch::Sender::default() };
+        let (committed, commits) = watch::channel(());
+        let _bell = bell.watch(&[], move || committed.send_replace(()))?;
+        let clients = Self { news, connected: Arc::default(), last_words: watch::Sender::default(), _bell };
         let (connected, last_words) = (clients.connected.clone(), clients.last_words.clone());
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
                 let (token, tell, connected, last_words) =
                     (token.clone(), tell.clone(), connected.clone(), last_words.subscribe());
+                let commits = commits.clone();
                 connected.fetch_add(1, Ordering::Relaxed);
                 tokio::spawn(async move {
-                    attend(stream, &token, &tell, last_words).await;
+                    attend(stream, &token, &tell, commits, last_words).await;
                     connected.fetch_sub(1, Ordering::Relaxed);
                     let _ = tell.send(News::Left);
                 });
@@ -79,6 +84,7 @@ async fn attend(
     mut stream: UnixStream,
     token: &str,
     tell: &mpsc::UnboundedSender<News>,
+    mut commits: watch::Receiver<()>,
     mut last_words: watch::Receiver<String>,
 ) {
     let (from, mut to) = stream.split();
@@ -87,9 +93,15 @@ async fn attend(
         let hello: Hello = serde_json::from_str(&lines.next_line().await.ok()??).ok()?;
         (hello.token == token).then_some(())?;
         tell.send(News::Environment(hello.threads, hello.env)).ok()?;
+        commits.mark_unchanged();
         loop {
             to.write_all(b"\n").await.ok()?;
-            lines.next_line().await.ok()??;
+            if lines.next_line().await.ok()?? == AWAIT_COMMIT {
+                tokio::select! {
+                    Ok(()) = commits.changed() => continue,
+                    _hung_up = lines.next_line() => return None,
+                }
+            }
             let (reply, acted) = oneshot::channel();
             tell.send(News::Rang(reply)).ok()?;
             let _ = acted.await;

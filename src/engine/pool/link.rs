@@ -27,7 +27,10 @@ use crate::{
 /// The hidden command that a pool runs as.
 pub const COMMAND: &str = "__pool";
 
-/// A client's first line. Every later line is empty and says that the ledger has changed. The pool answers each
+/// A line that the pool answers only once the ledger has a commit that this client was not told of.
+pub(super) const AWAIT_COMMIT: &str = "next";
+
+/// A client's first line. A later line that is empty says that the ledger has changed. The pool answers each
 /// with an empty line, and sends a `Fault` if it has to give up.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Hello {
@@ -132,9 +135,32 @@ impl Link {
 
     /// Calls `gone` when the pool ends, with its fault if it had one. Dropping the result hangs up.
     pub fn on_end(mut self, gone: impl FnOnce(Option<Fault>) + Send + 'static) -> Result<HangUp> {
-        let stream = self.0.get_ref().try_clone().doing("watch the pool")?;
+        let hang_up = self.hang_up()?;
         std::thread::spawn(move || gone(self.reply().err()));
-        Ok(HangUp(stream))
+        Ok(hang_up)
+    }
+
+    /// The same, and until then calls `committed` after each commit to the ledger. The pool watches the bell for
+    /// its clients, since Linux holds up the exit of a process that watched a file by some 10 ms.
+    pub fn follow(
+        mut self,
+        committed: impl Fn() + Send + 'static,
+        gone: impl FnOnce(Option<Fault>) + Send + 'static,
+    ) -> Result<HangUp> {
+        let hang_up = self.hang_up()?;
+        std::thread::spawn(move || {
+            loop {
+                match self.exchange(AWAIT_COMMIT) {
+                    Ok(true) => committed(),
+                    ended => return gone(ended.err()),
+                }
+            }
+        });
+        Ok(hang_up)
+    }
+
+    fn hang_up(&self) -> Result<HangUp> {
+        self.0.get_ref().try_clone().map(HangUp).doing("watch the pool")
     }
 
     fn exchange(&mut self, line: &str) -> Result<bool> {

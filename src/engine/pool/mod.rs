@@ -28,7 +28,7 @@ use crate::{
     model::*,
     process::{Env, Stop},
     runtime::Steering,
-    store::{Key, Ledger, Tx},
+    store::{Bell, Key, Ledger, Tx},
 };
 
 const TOKEN_VARIABLE: &str = "ORK_POOL_TOKEN";
@@ -85,7 +85,7 @@ pub fn serve(project: Project, mut env: Env) -> Result<()> {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().doing("start the pool")?;
     let heirs = runtime.block_on(async {
-        let mut clients = Clients::listen(listener.into(), token)?;
+        let mut clients = Clients::listen(listener.into(), token, &Bell::in_folder(&project.state))?;
         let driven = async { Pool::recover(project.clone(), env)?.drive(&mut clients).await }.await;
         if let Err(fault) = &driven {
             clients.give_up(fault).await;

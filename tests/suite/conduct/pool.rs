@@ -80,7 +80,10 @@ fn steps_run_in_the_environment_of_the_command_that_resumed_them() {
             world.ork(&["thread", "log", name]).stdout.contains(&format!("flavour {name}-sorbet"))
         });
     }
-    assert!(!world.ork(&["ledger", "export"]).ok().stdout.contains("sorbet"), "an environment is never stored");
+    assert!(
+        !world.ork(&["ledger", "export"]).ok().stdout.contains("sorbet"),
+        "an environment is never stored"
+    );
 }
 
 #[test]
