@@ -7,7 +7,7 @@ from ..programs import AGENT_WORKTREE, CCMANAGER, MERGETRAIN, TEMPORAL, WORKMUX,
 from ..projects import FASTIFY_CORS, HEXYL, Project
 from ..report import Row
 from ..world import Bench
-from . import auto, gate, history, landing, lists, mcp, question, second, tui, workers, workspace
+from . import auto, gate, growth, history, landing, lists, mcp, question, second, tui, workers, workspace
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ CASES = {
     "list": Case(lists.measure, (WORKMUX, WORKTRUNK, AGENT_WORKTREE)),
     "mcp": Case(mcp.measure),
     "history": Case(history.measure),
+    "growth": Case(growth.measure),
     "workspace": Case(workspace.measure, (WORKMUX, WORKTRUNK, AGENT_WORKTREE)),
     "large-workspace": Case(workspace.large, (WORKMUX, WORKTRUNK, AGENT_WORKTREE)),
     "land": Case(landing.against_mergetrain, (MERGETRAIN,)),

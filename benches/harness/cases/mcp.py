@@ -10,7 +10,7 @@ from typing import Any
 
 from ..fixtures import CROWD, OrkWorld, names_in, ork_crowd
 from ..report import Row, against
-from ..world import Bench, require
+from ..world import Bench, Ran, require
 
 META = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -33,7 +33,7 @@ class Host:
         self.server = world.bench.cleanup.enter_context(server)
         self.ids = itertools.count()
 
-    def call(self, tool: str, arguments: dict[str, Any], names: int) -> float:
+    def reply(self, tool: str, arguments: dict[str, Any]) -> Ran:
         assert self.server.stdin and self.server.stdout
         params = {"name": tool, "arguments": arguments, "_meta": META}
         request = json.dumps({"jsonrpc": "2.0", "id": next(self.ids), "method": "tools/call", "params": params})
@@ -41,8 +41,13 @@ class Host:
         print(request, file=self.server.stdin, flush=True)
         reply = self.server.stdout.readline()
         milliseconds = (time.perf_counter() - began) * 1000
-        require('"isError":false' in reply and names_in(reply) == names, f"the tool `{tool}` answers")
-        return milliseconds
+        require('"isError":false' in reply, f"the tool `{tool}` answers, and not: {reply[:500]}")
+        return Ran(milliseconds, reply)
+
+    def call(self, tool: str, arguments: dict[str, Any], names: int) -> float:
+        ran = self.reply(tool, arguments)
+        require(names_in(ran.output) == names, f"the tool `{tool}` names {names} of the threads")
+        return ran.milliseconds
 
 
 def command(world: OrkWorld, words: list[str], names: int) -> float:
