@@ -57,7 +57,13 @@ impl Repo {
 
     /// The tips of a target branch, here and as last seen on its remote.
     pub fn target_tips(&self, target: &str) -> Result<Vec<Commit>> {
-        let mut tips = vec![self.require_tip(target)?];
+        self.require_tip(target)?;
+        self.known_tips(target)
+    }
+
+    /// Those of them that this clone has. A CI job's often has only the remote's.
+    pub fn known_tips(&self, target: &str) -> Result<Vec<Commit>> {
+        let mut tips = Vec::from_iter(self.tip(target)?);
         if let Some(upstream) = self.upstream(target)? {
             tips.extend(self.ref_tip(&upstream.tracking_ref())?);
         }

@@ -97,15 +97,12 @@ impl History {
     }
 }
 
-/// The base's name, and its tips here and on the remotes. A CI job's clone often has only the latter.
+/// The base's name, and its tips here and on the remotes.
 fn base(repo: &Repo, named: Option<String>) -> Result<(String, Vec<Commit>)> {
     let usual = ["main", "master", "trunk"].map(String::from);
     let names = named.or_else(|| repo.default_branch().ok()).map_or(usual.to_vec(), |name| vec![name]);
     for name in &names {
-        let mut tips: Vec<_> = repo.tip(name)?.into_iter().collect();
-        if let Some(upstream) = repo.upstream(name)? {
-            tips.extend(repo.ref_tip(&upstream.tracking_ref())?);
-        }
+        let tips = repo.known_tips(name)?;
         if !tips.is_empty() {
             return Ok((name.clone(), tips));
         }

@@ -2,7 +2,7 @@
 //!
 //! A fact that this clone cannot judge, such as another machine's thread, stays as it is.
 
-use std::os::unix::fs::PermissionsExt;
+use std::{os::unix::fs::PermissionsExt, panic::resume_unwind, thread};
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -21,6 +21,9 @@ use crate::{
     config::edit,
     model::{Doing, Fault, Reason, Result, State, Summary},
 };
+
+/// Each write waits for the disk, which serves many at once about as fast as one.
+const WRITERS: usize = 32;
 
 #[derive(Debug, Serialize)]
 pub struct Edit {
@@ -69,8 +72,22 @@ impl Book {
         let indexes = self.others.iter().filter(|other| is_index(&other.path));
         synced.edits.extend(indexes.map(|index| Edit::of_tables(index, tables.fill_index(index))));
         synced.edits.retain(|edit| edit.new != edit.old);
-        synced.edits.iter().filter(|_| write).try_for_each(|edit| self.write(edit))?;
+        if write && !synced.edits.is_empty() {
+            self.write_all(&synced.edits)?;
+        }
         Ok(synced)
+    }
+
+    fn write_all(&self, edits: &[Edit]) -> Result<()> {
+        thread::scope(|scope| {
+            let shares = edits.chunks(edits.len().div_ceil(WRITERS));
+            let writers: Vec<_> = shares
+                .map(|share| scope.spawn(|| share.iter().try_for_each(|edit| self.write(edit))))
+                .collect();
+            writers
+                .into_iter()
+                .try_for_each(|writer| writer.join().unwrap_or_else(|panic| resume_unwind(panic)))
+        })
     }
 
     fn write(&self, Edit { file, old, new, .. }: &Edit) -> Result<()> {
