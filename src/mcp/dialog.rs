@@ -20,7 +20,10 @@ use serde_json::json;
 
 use super::{Caller, Reply, Server};
 use crate::{
-    app::{Answer, App, Listed, hosts::elsewhere},
+    app::{
+        Answer, App, Listed,
+        hosts::{elsewhere, find_question},
+    },
     model::*,
 };
 
@@ -52,11 +55,11 @@ impl Server {
     ) -> Result<Asked> {
         let offers = context.client_capabilities().and_then(|client| client.elicitation);
         let has_dialog = offers.is_some_and(|offers| offers.supports_form());
-        let finding = self.work(project, move |caller| {
-            let (app, listed) = find(caller, code.trim())?;
+        let finding = self.work(project, move |Caller { cwd, env, exe, .. }| {
+            let listed = find_question(cwd, env, exe, &code)?;
             let question = &listed.question;
             let allowed = match has_dialog {
-                true => app.allow_dialog(question),
+                true => App::open(&listed.project, env, exe)?.allow_dialog(question),
                 false => Err(unanswered(question, "this host has no dialog")),
             };
             allowed.map_err(|fault| fault.detail(wording(question))).map(|()| listed)
@@ -106,23 +109,6 @@ impl Server {
         })
         .await
     }
-}
-
-/// A code may be of another project, as in a terminal.
-fn find(caller: &Caller, code: &str) -> Result<(App, Listed)> {
-    let among = |projects: Vec<App>| {
-        let is_it = |listed: &Listed| listed.question.code.as_str().eq_ignore_ascii_case(code);
-        Ok::<_, Fault>(App::questions(&projects)?.into_iter().find(is_it))
-    };
-    let found = match among(caller.projects()?)? {
-        None => among(App::all(&caller.env, &caller.exe)?)?,
-        found => found,
-    };
-    let listed = found.ok_or_else(|| {
-        Fault::usage(format!("no open question has the code {code}"))
-            .next("see what is open: call `questions`")
-    })?;
-    Ok((App::open(&listed.project, &caller.env, &caller.exe)?, listed))
 }
 
 fn unanswered(question: &Question, cause: &str) -> Fault {

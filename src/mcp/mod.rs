@@ -96,14 +96,6 @@ impl Caller {
     fn app(&self) -> Result<App> {
         App::open(&self.cwd, &self.env, &self.exe)
     }
-
-    /// This project, or all of them from outside any.
-    fn projects(&self) -> Result<Vec<App>> {
-        match self.app() {
-            Err(outside) if outside.reason == Reason::ProjectMissing => App::all(&self.env, &self.exe),
-            here => Ok(vec![here?]),
-        }
-    }
 }
 
 impl Server {

@@ -19,7 +19,7 @@ use serde_json::json;
 
 use super::{Caller, Reply, Server, dialog, present};
 use crate::{
-    app::{App, Follow, NewThread, hosts},
+    app::{App, Follow, hosts},
     model::{Reason, Result, Thread, ThreadId, batch},
     process::Stop,
 };
@@ -93,7 +93,7 @@ impl Server {
     /// About ten lines on what needs the user and what shipped.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn pulse(&self, Parameters(Cover { all, project, json }): Parameters<Cover>) -> CallToolResult {
-        let is_named = project.is_some();
+        let is_named = project.as_ref().is_some_and(|name| !name.trim().is_empty());
         let pulse = move |caller: &Caller| match caller.run(&with_all(&["pulse"], all)) {
             Err(fault) if fault.reason == Reason::ProjectMissing && !is_named => {
                 caller.run(&["pulse", "--all"])
@@ -137,7 +137,7 @@ impl Server {
     async fn questions(&self, Parameters(Here { project, json }): Parameters<Here>) -> CallToolResult {
         // Not the command, which would renumber the batch that the owner may be answering in a terminal.
         let questions = |caller: &Caller| {
-            let open = App::questions(&caller.projects()?)?;
+            let open = App::questions(&hosts::projects_around(&caller.cwd, &caller.env, &caller.exe)?)?;
             let count = open.len();
             let shown = batch(open, |listed| &listed.question, Utc::now());
             let mut parts: Vec<_> = shown.iter().map(|listed| dialog::wording(&listed.question)).collect();
@@ -161,17 +161,8 @@ impl Server {
         let Request { request, name, workflow, after, project, json } = arguments;
         // Not the command, which would take a request that names a file for that file's content.
         let start = move |caller: &Caller, stop: &Stop| {
-            hosts::respect_tag(&request, workflow.as_deref())?;
             let app = caller.app()?;
-            let after = after.iter().map(|typed| app.find(Some(typed))).collect::<Result<_>>()?;
-            let opened = app.start(NewThread {
-                request,
-                name,
-                mode: workflow,
-                after,
-                run: true,
-                ..NewThread::default()
-            })?;
+            let opened = app.start_for_host(hosts::Order { request, name, workflow, after })?;
             let is_under_way = |thread: &Thread| thread.workspace.is_some() || thread.hold.is_some();
             let mut reply = follow(caller, &app, &opened.id, &is_under_way, stop)?;
             reply.text.extend(opened.notes.iter().map(|note| format!("\nnote: {note}")));

@@ -1,6 +1,6 @@
-//! The conversation with the owner: whose words count, and which questions they are about.
+//! The chat with the owner: whose messages and buttons count, and what is sent back.
 
-use chrono::{TimeDelta, Utc};
+use chrono::Utc;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -9,17 +9,12 @@ use super::{
 };
 use crate::{
     app::{
-        Answer, App, Listed,
-        attention::{Listener, Notice, Pulse, User},
+        Answer, Listed,
+        attention::{Conversation, Listener, Meaning, Notice, Post, Pulse, Said, User},
     },
     config::Telegram,
-    model::{replies::Which, *},
+    model::{Fault, Reason, Result, Time, batch},
 };
-
-/// How many messages with questions are remembered, for numbers and replies to refer to.
-const REMEMBERED: usize = 30;
-/// How far this machine's clock may be ahead of Telegram's.
-const CLOCK_SLACK: TimeDelta = TimeDelta::seconds(30);
 
 pub struct Chat {
     pub bot: Bot,
@@ -34,16 +29,7 @@ pub struct Chat {
 #[derive(Default, Serialize, Deserialize)]
 struct Memory {
     offset: Option<i64>,
-    /// Oldest first.
-    posts: Vec<Post>,
-}
-
-/// Questions as the chat showed them.
-#[derive(Serialize, Deserialize)]
-struct Post {
-    messages: Vec<i64>,
-    is_batch: bool,
-    questions: Vec<Listed>,
+    posts: Conversation,
 }
 
 impl Chat {
@@ -137,43 +123,22 @@ impl Chat {
             "" if is_private => return Err(Fault::usage("ork reads only text").next("/help")),
             _ => {}
         }
-
-        // The owner can only mean what the chat had shown when they wrote.
-        let earlier = || self.memory.posts.iter().rev().filter(|post| post.messages[0] < message.message_id);
-        let quoted = message.reply_to_message.as_ref();
-        let quoted = quoted.and_then(|to| earlier().find(|post| post.messages.contains(&to.message_id)));
-        let batch = quoted.into_iter().chain(earlier()).find(|post| post.is_batch);
-        let batch = batch.map_or(&[][..], |post| &post.questions);
-        let subject = quoted.and_then(|post| post.questions.first().filter(|_| post.questions.len() == 1));
-        let words = split(typed, subject.map(|listed| &listed.question.code));
-
-        let read = replies::read(&words);
-        let first = read.as_ref().ok().and_then(|replies| replies.first());
-        let names_none = first.is_some_and(|reply| reply.which == Which::TheOnly);
-        if !is_private && quoted.is_none() && !first.is_some_and(|reply| is_meant(reply, pulse)) {
-            return Ok(());
-        }
-        // What was replied to comes first, so that a code means that asking and not a later one.
-        let open = subject.filter(|_| !names_none).into_iter().chain(&pulse.questions).cloned();
-        let answers = App::read_answers(&words, batch, &open.collect::<Vec<_>>())?;
-        let is_details = |text: &String| ["details", "detalhes"].contains(&text.to_lowercase().as_str());
-        if let [only] = answers.as_slice()
-            && first
-                .is_some_and(|reply| reply.option.is_none() && reply.text.as_ref().is_some_and(is_details))
-        {
-            return self.show(&only.to, pulse, true);
-        }
-        for Answer { to, .. } in &answers {
-            let is_later = (to.question.since - CLOCK_SLACK).timestamp() > message.date;
-            // A lone word that replies to some other message is about that message.
-            let was_put =
-                message.reply_to_message.is_none() && earlier().any(|post| post.questions.contains(to));
-            if is_later || (names_none && !was_put) {
+        let said = Said {
+            text: typed,
+            id: message.message_id,
+            at: Time::from_timestamp(message.date, 0).unwrap_or_default(),
+            reply_to: message.reply_to_message.as_ref().map(|to| to.message_id),
+            is_in_group: !is_private,
+        };
+        match self.memory.posts.read(&said, pulse)? {
+            Meaning::Nothing => Ok(()),
+            Meaning::Details(listed) => self.show(&listed, pulse, true),
+            Meaning::Unsure(listed) => {
                 self.say(&words::plain("Nothing was recorded, as you may not have meant this question."))?;
-                return self.show(to, pulse, false);
+                self.show(&listed, pulse, false)
             }
+            Meaning::Answers(answers) => self.record(&answers, pulse, listener),
         }
-        self.record(&answers, pulse, listener)
     }
 
     fn record(&self, answers: &[Answer], pulse: &Pulse, listener: &Listener) -> Result<()> {
@@ -189,8 +154,7 @@ impl Chat {
         match self.say(&words::batch(&questions, pulse)) {
             Ok(messages) => self.remember(Post { messages, is_batch: true, questions }),
             Err(fault) => {
-                // Some of it may have arrived, so the numbers of an earlier batch are no longer safe.
-                self.memory.posts.retain(|post| !post.is_batch);
+                self.memory.posts.forget_batches();
                 self.user.keep(&self.key, &self.memory).and(Err(fault))
             }
         }
@@ -202,41 +166,7 @@ impl Chat {
     }
 
     fn remember(&mut self, post: Post) -> Result<()> {
-        let posts = &mut self.memory.posts;
-        posts.push(post);
-        posts.drain(..posts.len().saturating_sub(REMEMBERED));
+        self.memory.posts.remember(post);
         self.user.keep(&self.key, &self.memory)
-    }
-}
-
-/// Whether words in a group are for ork. The rest is talk among people.
-fn is_meant(reply: &replies::Reply, pulse: &Pulse) -> bool {
-    match &reply.which {
-        Which::Number(_) => reply.option.is_some() && reply.text.is_none(),
-        Which::Code(code) => pulse.questions.iter().any(|listed| listed.question.code == *code),
-        Which::TheOnly => false,
-    }
-}
-
-/// The words as a shell would have passed them to `ork answer`. A reply to one question gets its code.
-fn split(typed: &str, subject: Option<&Code>) -> Vec<String> {
-    const QUOTES: [char; 3] = ['"', '“', '”'];
-    let is_label = |head: &str| head.split_whitespace().count() <= 2 && head.len() <= "K7QM a: ".len();
-    let words: Vec<_> = match typed.strip_suffix(QUOTES).and_then(|rest| rest.split_once(QUOTES)) {
-        Some((head, quoted)) if is_label(head) => {
-            head.split_whitespace().chain([quoted]).map(str::to_owned).collect()
-        }
-        _ => vec![typed.to_owned()],
-    };
-    let names_its_own = |reply: &replies::Reply| match reply.which {
-        Which::Number(_) => reply.option.is_some() && reply.text.is_none(),
-        Which::Code(_) => true,
-        Which::TheOnly => false,
-    };
-    match subject {
-        Some(code) if !replies::read(&words).is_ok_and(|replies| replies.iter().all(names_its_own)) => {
-            [code.to_string()].into_iter().chain(words).collect()
-        }
-        _ => words,
     }
 }

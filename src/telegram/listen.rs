@@ -6,9 +6,9 @@ use chrono::{TimeDelta, Utc};
 
 use super::{api::Update, chat::Chat, words};
 use crate::{
-    app::attention::{Handover, Listener, Lookout, Notice, Pulse, Told, User},
+    app::attention::{Backoff, Handover, Listener, Lookout, Notice, Outbox, Pulse, User, has_channel},
     config::Settings,
-    model::{Fault, Reason, Result, Time},
+    model::{Fault, Reason, Result},
 };
 
 /// A sleep's timer stops while the machine sleeps, so the clock is read at least this often.
@@ -24,65 +24,6 @@ enum Wake {
     Polled(u64, Result<Vec<Update>>),
 }
 
-/// The wait after a failure. It doubles from two seconds to about four minutes, or is as long as Telegram says.
-#[derive(Default)]
-struct Backoff {
-    failures: u32,
-    until: Option<Time>,
-}
-
-impl Backoff {
-    fn after(&mut self, fault: Option<&Fault>) {
-        self.failures = fault.map_or(0, |_| (self.failures + 1).min(8));
-        self.until =
-            fault.map(|fault| fault.until.unwrap_or(Utc::now() + TimeDelta::seconds(1 << self.failures)));
-    }
-
-    fn is_over(&self) -> bool {
-        self.until.is_none_or(|until| until <= Utc::now())
-    }
-}
-
-/// The notices of one channel. One that fails holds up no other.
-struct Outbox {
-    key: String,
-    told: Told,
-    backoff: Backoff,
-}
-
-impl Outbox {
-    fn open(user: &User, channel: &str) -> Result<Self> {
-        let key = format!("told {channel}");
-        Ok(Self { told: user.recall(&key)?, key, backoff: Backoff::default() })
-    }
-
-    fn flush(
-        &mut self,
-        user: &User,
-        pulse: &Pulse,
-        mut send: impl FnMut(Notice) -> Result<()>,
-    ) -> Result<()> {
-        if !self.backoff.is_over() {
-            return Ok(());
-        }
-        let before = self.told.clone();
-        let due = self.told.due(pulse);
-        let mut outcome = if self.told == before { Ok(()) } else { user.keep(&self.key, &self.told) };
-        for notice in due {
-            outcome = outcome.and_then(|()| send(notice)).and_then(|()| {
-                self.told.delivered(notice, pulse);
-                user.keep(&self.key, &self.told)
-            });
-        }
-        self.backoff.after(outcome.as_ref().err());
-        outcome
-    }
-
-    fn next_time(&self, pulse: &Pulse) -> Option<Time> {
-        self.backoff.until.or_else(|| self.told.next_summary(pulse))
-    }
-}
-
 struct Loop<'a> {
     user: &'a User,
     log: &'a dyn Fn(&str),
@@ -93,19 +34,9 @@ struct Loop<'a> {
     polls: u64,
 }
 
-fn has_channel(settings: &Settings) -> bool {
-    settings.telegram.is_some() || settings.notify.is_some()
-}
-
-fn channels(user: &User) -> Result<Settings> {
-    Some(user.settings()?).filter(has_channel).ok_or_else(|| {
-        Fault::config("your settings have neither `telegram` nor `notify`").next("ork telegram setup")
-    })
-}
-
 /// Sends a line through each channel, and returns their names.
 pub fn test(user: &User) -> Result<Vec<&'static str>> {
-    let Settings { telegram, notify, .. } = channels(user)?;
+    let Settings { telegram, notify, .. } = user.channels()?;
     let say = |bot| Chat::open(user, &bot)?.say(&words::plain(TEST_NOTICE)).map(|_| "Telegram");
     let run = |script: String| user.notify(&script, "test", TEST_NOTICE).map(|()| "notify");
     [telegram.map(say), notify.map(run)].into_iter().flatten().collect()
@@ -114,7 +45,7 @@ pub fn test(user: &User) -> Result<Vec<&'static str>> {
 /// Serves every project of the user until the settings have no channel, or Telegram turns the bot away.
 /// With `detach`, another process does, and its id is returned.
 pub fn listen(user: &User, detach: bool, log: &dyn Fn(&str)) -> Result<Option<i32>> {
-    let mut settings = channels(user)?;
+    let mut settings = user.channels()?;
     if detach {
         settings.telegram.map(|bot| Chat::open(user, &bot)).transpose()?;
         return user.start_listener().map(Some);

@@ -10,6 +10,7 @@ use std::{
     io::{BufRead, BufReader, Write},
     os::unix::fs::OpenOptionsExt,
     path::PathBuf,
+    rc::Rc,
     time::{Duration, Instant},
 };
 
@@ -19,7 +20,7 @@ use rustix::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::User;
+use super::{User, has_channel};
 use crate::{
     app::{Answer, Answered, App},
     model::*,
@@ -42,8 +43,8 @@ pub struct Handover {
 pub struct Listener {
     user: User,
     _lock: File,
-    of_thread: HashMap<ThreadId, Env>,
-    of_project: HashMap<PathBuf, Env>,
+    of_thread: HashMap<ThreadId, Rc<Env>>,
+    of_project: HashMap<PathBuf, Rc<Env>>,
 }
 
 impl Listener {
@@ -77,6 +78,9 @@ impl Listener {
     }
 
     pub fn take(&mut self, Handover { project, threads, env }: Handover) {
+        // The listener runs for months, and most threads start from the same shell as the one before.
+        let last = self.of_project.remove(&project).filter(|last| **last == env);
+        let env = last.unwrap_or_else(|| Rc::new(env));
         self.of_thread.extend(threads.into_iter().map(|thread| (thread, env.clone())));
         self.of_project.insert(project, env);
     }
@@ -87,7 +91,7 @@ impl Listener {
         for answer in answers {
             let (project, question) = (&answer.to.project, &answer.to.question);
             let env = self.of_thread.get(&question.thread).or(self.of_project.get(project));
-            let app = App::open(project, env.unwrap_or(&self.user.env), &self.user.exe)?;
+            let app = App::open(project, env.map_or(&self.user.env, Rc::as_ref), &self.user.exe)?;
             app.notice_commits(&question.thread)?;
             let ruling = Ruling::answer(question, answer.option, answer.text.clone());
             ruling.check(&*app.thread(&question.thread)?)?;
@@ -162,7 +166,7 @@ impl App {
     /// Where the user has a channel, makes sure that a listener runs and knows these threads' environment.
     /// Threads do not depend on it, so a failure is only logged.
     pub fn wake_listener(&self, threads: &[ThreadId]) {
-        if threads.is_empty() || (self.settings().telegram.is_none() && self.settings().notify.is_none()) {
+        if threads.is_empty() || !has_channel(self.settings()) {
             return;
         }
         let user = User { env: self.env().clone(), exe: self.exe().to_owned(), dirs: self.dirs().clone() };

@@ -1,9 +1,11 @@
 //! What asks for the owner's attention, over one project or all, and when it may interrupt them.
 
+mod conversation;
 mod listener;
 mod lookout;
 mod notices;
 mod notify;
+mod outbox;
 mod pairing;
 mod pulse;
 mod sessions;
@@ -11,9 +13,11 @@ mod sessions;
 use std::path::{Path, PathBuf};
 
 use chrono_tz::Tz;
+pub use conversation::{Conversation, Meaning, Post, Said};
 pub use listener::{Handover, Listener};
 pub use lookout::Lookout;
 pub use notices::{Notice, Told};
+pub use outbox::{Backoff, Outbox};
 pub use pulse::{Line, Pulse};
 use serde::{Serialize, de::DeserializeOwned};
 pub use sessions::{Seen, SessionState};
@@ -21,7 +25,7 @@ pub use sessions::{Seen, SessionState};
 use super::App;
 use crate::{
     config::{Settings, UserDirs},
-    model::Result,
+    model::{Fault, Result},
     process::Env,
     store::UserStore,
 };
@@ -34,6 +38,11 @@ pub struct User {
     dirs: UserDirs,
 }
 
+/// Whether notices have anywhere to go.
+pub fn has_channel(settings: &Settings) -> bool {
+    settings.telegram.is_some() || settings.notify.is_some()
+}
+
 impl User {
     pub fn new(env: &Env, exe: &Path) -> Result<Self> {
         let dirs = UserDirs::of(env)?;
@@ -43,6 +52,13 @@ impl User {
     /// The settings as the file now has them.
     pub fn settings(&self) -> Result<Settings> {
         Settings::load(&self.dirs)
+    }
+
+    /// The same, if they name a channel.
+    pub fn channels(&self) -> Result<Settings> {
+        Some(self.settings()?).filter(has_channel).ok_or_else(|| {
+            Fault::config("your settings have neither `telegram` nor `notify`").next("ork telegram setup")
+        })
     }
 
     /// The zone for times about these projects: the user's own, else the first one's, else the system's.

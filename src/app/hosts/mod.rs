@@ -11,10 +11,10 @@ pub use adapter::{Act, Adapter, Change, Installed};
 pub use host::Host;
 pub use maestro::{Maestro, Owned, Source, Step, Unread};
 
-use super::App;
+use super::{App, Listed, NewThread, Opened, workflows};
 use crate::{
     config::UserDirs,
-    model::{Fault, Question, Reason, Result, State, Summary},
+    model::{Fault, Question, Reason, Result, State, Summary, request, text},
     process::Env,
     runtime::caller,
     store::UserStore,
@@ -48,16 +48,49 @@ pub fn locate(env: &Env, project: &str) -> Result<PathBuf> {
     }
 }
 
-/// Refuses a workflow that a model named beside the owner's own tag, which it would override.
-pub fn respect_tag(request: &str, workflow: Option<&str>) -> Result<()> {
-    match (crate::model::request::mode_tag(request, &super::workflows::MODES), workflow) {
-        (Some(tag), Some(_)) => Err(Fault::usage(format!("the request's tag already picks the mode {tag}"))
-            .next("leave `workflow` out")),
-        _ => Ok(()),
+/// The project that holds `cwd`, or all of the user's from outside any.
+pub fn projects_around(cwd: &Path, env: &Env, exe: &Path) -> Result<Vec<App>> {
+    match App::open(cwd, env, exe) {
+        Err(outside) if outside.reason == Reason::ProjectMissing => App::all(env, exe),
+        here => Ok(vec![here?]),
     }
 }
 
+/// The open question with this code: of the project that holds `cwd`, or else of any of the user's.
+pub fn find_question(cwd: &Path, env: &Env, exe: &Path, code: &str) -> Result<Listed> {
+    let is_it = |listed: &Listed| listed.question.code.as_str().eq_ignore_ascii_case(code.trim());
+    let found = match App::questions(&projects_around(cwd, env, exe)?)?.into_iter().find(is_it) {
+        None => App::questions(&App::all(env, exe)?)?.into_iter().find(is_it),
+        found => found,
+    };
+    found.ok_or_else(|| {
+        Fault::usage(format!("no open question has the code {}", text::line(code, 40)))
+            .next("see what is open: ork questions")
+    })
+}
+
+/// All that a host's model may say of a new thread.
+pub struct Order {
+    pub request: String,
+    pub name: Option<String>,
+    pub workflow: Option<String>,
+    /// The threads that must land first, as they were typed.
+    pub after: Vec<String>,
+}
+
 impl App {
+    /// Starts a thread, unless the model named a workflow beside the owner's own tag, which it would override.
+    pub fn start_for_host(&self, Order { request, name, workflow, after }: Order) -> Result<Opened> {
+        // Models fill in a blank where they mean to leave an argument out.
+        let [name, mode] = [name, workflow].map(|given| given.filter(|text| !text.trim().is_empty()));
+        if let Some(tag) = request::mode_tag(&request, &workflows::MODES).filter(|_| mode.is_some()) {
+            return Err(Fault::usage(format!("the request's tag already picks the mode {tag}"))
+                .next("leave `workflow` out"));
+        }
+        let after = after.iter().map(|typed| self.find(Some(typed))).collect::<Result<_>>()?;
+        self.start(NewThread { request, name, mode, after, run: true, ..NewThread::default() })
+    }
+
     /// Refuses unless a host's dialog may carry the answer to this question.
     pub fn allow_dialog(&self, question: &Question) -> Result<()> {
         let code = &question.code;

@@ -126,7 +126,7 @@ fn a_request_is_only_ever_text_and_an_unknown_argument_is_refused() {
     let world = doubtful();
     let mut host = Host::of(&world);
     for request in ["greet.sh", "--authorize-push"] {
-        let started = host.call("start", json!({"request": request, "json": true}));
+        let started = host.call("start", json!({"request": request, "workflow": "", "json": true}));
         assert_eq!(started["structuredContent"]["request"], request);
     }
     has(&host.text("start", json!({"request": "x", "authorize": true})), &["unknown field `authorize`"]);
