@@ -1,6 +1,7 @@
 //! Commands about the checkout that threads, sessions and the owner share.
 
 use std::{
+    io::{BufReader, Read},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -26,6 +27,9 @@ pub use crate::{
     engine::shared::line::Finding,
 };
 
+/// Twice the largest file that the journal takes, which an edit may hold before and after.
+const HOOK_BYTE_LIMIT: u64 = 64 << 20;
+
 #[derive(Debug, Clone, Default)]
 pub struct PublishOrder {
     /// Threads, sessions, unclaimed changes, or `me`.
@@ -44,7 +48,14 @@ pub struct Released {
 }
 
 /// Answers one call of an agent's hook. It opens no more than it needs, since it runs before every edit.
-pub fn gate(root: &Path, env: &Env, exe: &Path, caller: &Caller, input: &Value) -> Value {
+pub fn gate(root: &Path, env: &Env, exe: &Path, caller: &Caller, input: impl Read) -> Value {
+    let input = &match serde_json::from_reader(BufReader::new(input.take(HOOK_BYTE_LIMIT))) {
+        Ok(input) => input,
+        Err(error) => {
+            let cause = format!("its input is not JSON of at most {} MiB: {error}", HOOK_BYTE_LIMIT >> 20);
+            return hook_failed(&Value::Null, &Fault::usage(cause).next("make the edit in smaller steps"));
+        }
+    };
     let answer = || {
         let project = Arc::new(Project::open(root, env, exe)?);
         let ledger = Arc::new(Ledger::open(&project.state)?);
@@ -140,8 +151,7 @@ impl App {
         let (thread, own) = (self.thread(&id)?, Author::Thread(id.clone()));
         require_no_agent(&thread)?;
         self.give(&authors, &own)?;
-        let summary = thread.summaries.last().map_or("", String::as_str);
-        shared::publish(&self.ctx, &self.ctx.manifest(&thread)?, &thread, summary)?;
+        shared::publish_again(&self.ctx, &thread)?;
         self.amend(&id, |thread| {
             let settled = (!thread.sharing.unclaimed.is_empty()).then(|| Event::Unclaimed(Vec::new()));
             Ok(self.seen_commits(thread)?.into_iter().chain(settled).collect())
@@ -168,7 +178,7 @@ impl App {
             if *author != Author::Person {
                 desk.require_settled(author)?;
             }
-            if known.is_none() && !desk.has_unpublished(author) {
+            if known.is_none() && !desk.has_unpublished(author)? {
                 return Err(Fault::new(Reason::ArtifactMissing, format!("{name} has no uncommitted lines"))
                     .next("see who has: ork checkout status"));
             }
@@ -240,9 +250,10 @@ impl App {
         let policy = self.policy(checkout.tree()?.branch().as_deref())?;
         let (manifest, halt) = (&policy.manifest, checkout.halt()?);
         let checks = manifest.verify.iter().filter(|check| check.at == Stage::Check);
-        let checks = checks
-            .map(|check| format!("({})", check.run.trim()))
-            .reduce(|all, one| format!("{all} && {one}"));
+        // The line end closes a comment or a here-document.
+        let enclose = |run: &str| format!("({run}{})", if run.contains(['#', '\n']) { "\n" } else { "" });
+        let checks =
+            checks.map(|check| enclose(check.run.trim())).reduce(|all, one| format!("{all} && {one}"));
         let command =
             command.or(halt.as_ref().map(|halt| halt.command.clone())).or(manifest.shared.check.clone());
         let command = command.or(checks).ok_or_else(|| {

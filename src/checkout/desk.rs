@@ -300,6 +300,7 @@ impl Desk<'_> {
             reservations: Vec::new(),
             targets: Vec::new(),
             opaque: is_opaque,
+            mentions: None,
             is_ending: false,
         });
     }

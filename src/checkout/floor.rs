@@ -108,6 +108,9 @@ pub struct Call {
     pub targets: Vec<String>,
     /// It may write anywhere.
     pub opaque: bool,
+    /// The file names in the text of such a command. Absent where nothing tells one file from another: it says that
+    /// it rewrites files and not which, or it is a whole run with no hooks.
+    pub mentions: Option<BTreeSet<String>>,
     /// Its end is being reported right now.
     #[serde(skip)]
     pub is_ending: bool,

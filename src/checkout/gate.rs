@@ -140,6 +140,7 @@ impl Desk<'_> {
             reservations: Vec::new(),
             targets: Vec::new(),
             opaque: false,
+            mentions: None,
             is_ending: false,
         };
         match request.deed {
@@ -349,6 +350,7 @@ impl Desk<'_> {
         let link = |path: &PathBuf| Some(Path::new(&self.inside(path.parent()?)?).join(path.file_name()?));
         call.targets.extend(links.filter_map(link).map(|path| path.to_string_lossy().into_owned()));
         call.opaque = effects.opaque;
+        call.mentions = (!effects.rewrites).then(|| effects.mentions.clone());
         if let Some(stopped) = self.stopped_for(&call.author).filter(|_| !call.targets.is_empty()) {
             return Ok(stopped);
         }

@@ -10,8 +10,10 @@ use serde_json::{Value, json};
 
 use super::hook::COMMAND;
 use crate::{
+    config::edit,
     git::Tree,
     model::{Doing, Fault, Result},
+    process::real_path,
     runtime::{GATE_PATIENCE, GATED_TOOLS},
 };
 
@@ -42,7 +44,7 @@ pub fn set(tree: &Tree, exe: Option<&Path>) -> Result<Vec<PathBuf>> {
             }
         }
         if settings != before {
-            write(tree, file, &settings).doing(format!("write {file}"))?;
+            write(tree, file, &settings)?;
             changed.push(tree.root().join(file));
         }
     }
@@ -95,20 +97,19 @@ fn without_gate(mut settings: Value) -> Value {
     settings
 }
 
-fn write(tree: &Tree, file: &str, settings: &Value) -> io::Result<()> {
-    let path = crate::process::real_path(&tree.root().join(file));
+fn write(tree: &Tree, file: &str, settings: &Value) -> Result<()> {
+    let path = real_path(&tree.root().join(file));
     if *settings == json!({}) {
-        return fs::remove_file(path);
+        return fs::remove_file(path).doing(format!("remove {file}"));
     }
     // The file names this machine's ork, so it is not for the repository.
-    if tree.is_work(file).unwrap_or(false) && !path.exists() {
+    if !path.exists() && tree.is_work(file)? {
         let info = tree.repo().common_dir().join("info");
-        fs::create_dir_all(&info)?;
-        write!(fs::File::options().create(true).append(true).open(info.join("exclude"))?, "\n/{file}\n")?;
+        let exclude = || {
+            fs::create_dir_all(&info)?;
+            write!(fs::File::options().create(true).append(true).open(info.join("exclude"))?, "\n/{file}\n")
+        };
+        exclude().doing(format!("have git ignore {file}"))?;
     }
-    let folder = path.parent().unwrap_or(&path);
-    fs::create_dir_all(folder)?;
-    let mut new = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(new, "{settings:#}")?;
-    new.persist(&path).map(drop).map_err(Into::into)
+    edit::replace(&path, 0o644, &format!("{settings:#}\n"))
 }

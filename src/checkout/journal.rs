@@ -12,6 +12,7 @@ use std::{
 use super::{
     credit::{Change, Makers},
     desk::Desk,
+    discard,
     floor::{Author, Call, Doubt, Entry, Failure},
     lines::{self, Text},
     sheet::{self, Sheet},
@@ -274,14 +275,16 @@ impl Desk<'_> {
             let mut weave = sheet.weave(repo)?;
             let (old, new) = (weave.live(), sheet::read(repo, file.blob.as_ref())?);
             let (hunks, earlier) = (lines::hunks(&old, &new), sheet.authors());
-            let change = Change { path, content: &file.content, old: &old, new: &new };
+            let change = Change::new(path, &file.content, (&old, &new), &earlier);
+            let stash =
+                (!earlier.is_empty()).then(|| discard::stash_with(repo, path, sheet.live.as_ref())).flatten();
             weave.edit(&new, &hunks, |hunk| {
                 let author = match pass.persons.contains(path) {
                     true => Author::Person,
                     false => self.one_of(self.floor.makers(&change, hunk, now), &earlier, pass),
                 };
                 by.insert(author.clone());
-                Mark::new(author, now)
+                Mark { stash: stash.clone(), ..Mark::new(author, now) }
             });
             for call in &mut self.floor.calls {
                 call.reservations
@@ -336,7 +339,11 @@ impl Desk<'_> {
             let earlier = known.extract_if(.., |failure| failure.path == path).next();
             let failure = earlier.unwrap_or_else(|| {
                 self.entries.push(Entry::Failed { path: path.clone(), why: why.clone() });
-                Failure { suspects: self.floor.makers_of_file(&path, self.now).suspects, path, why }
+                Failure {
+                    suspects: self.floor.makers_of_file(&path, self.now, |_| false).suspects,
+                    path,
+                    why,
+                }
             });
             self.floor.failures.push(failure);
         }

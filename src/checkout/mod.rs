@@ -7,6 +7,7 @@
 mod advance;
 mod credit;
 mod desk;
+mod discard;
 mod edits;
 mod floor;
 mod gate;

@@ -34,8 +34,9 @@ impl Desk<'_> {
     pub fn replay(&self, author: &Author) -> Result<(Commit, String)> {
         let repo = self.repo();
         let (mut files, mut needs) = (Vec::new(), BTreeMap::<Author, Vec<&str>>::new());
+        let mut cleared = self.without_discarded(author)?;
         for (path, sheet) in self.sheets.iter().filter(|(_, sheet)| sheet.has(author)) {
-            let weave = sheet.weave(repo)?;
+            let weave = cleared.remove(path).map_or_else(|| sheet.weave(repo), Ok)?;
             if weave.has_conflict_markers(author) {
                 return Err(Fault::new(
                     Reason::MergeConflict,
@@ -79,15 +80,21 @@ impl Desk<'_> {
             .next(first + &together.unwrap_or_default())
     }
 
-    /// Notes that the author's branch now has all of their edits.
-    pub fn set_published(&mut self, author: &Author, commit: &Commit) {
+    /// Notes that the author's branch now has all of their edits, but for those that the person has discarded.
+    pub fn set_published(&mut self, author: &Author, commit: &Commit) -> Result<()> {
+        for (path, weave) in self.without_discarded(author)? {
+            self.sheets.entry(path).and_modify(|sheet| sheet.set(&weave));
+        }
         self.sheets.values_mut().for_each(|sheet| sheet.amend(author, |mark| mark.published = true));
         self.floor.member_mut(author).into_iter().for_each(|member| member.published = Some(commit.clone()));
         self.entries.push(Entry::Published { by: author.clone(), commit: commit.clone() });
+        Ok(())
     }
 
-    pub fn has_unpublished(&self, author: &Author) -> bool {
-        self.sheets.values().flat_map(|sheet| sheet.marks()).any(|mark| mark.by == *author && !mark.published)
+    /// Whether the author's branch lacks an edit, or has one that the person has discarded.
+    pub fn has_unpublished(&self, author: &Author) -> Result<bool> {
+        let mut marks = self.sheets.values().flat_map(|sheet| sheet.marks());
+        Ok(marks.any(|mark| mark.by == *author && !mark.published) || self.has_discarded(author)?)
     }
 
     /// Refuses while an unclaimed change may be this author's.

@@ -53,11 +53,11 @@ impl Sheet {
     }
 
     pub fn weave(&self, repo: &Repo) -> Result<Weave> {
-        let mut base = read(repo, self.base.as_ref())?.into_iter();
+        let base = read(repo, self.base.as_ref())?;
         if self.runs.is_empty() {
-            return Ok(Weave(base.map(|text| Line { text, marks: Marks::default() }).collect()));
+            return Ok(Weave::of(&base));
         }
-        let mut live = read(repo, self.live.as_ref())?.into_iter();
+        let (mut base, mut live) = (base.into_iter(), read(repo, self.live.as_ref())?.into_iter());
         let lines = self.runs.iter().flat_map(|run| std::iter::repeat_n(run, run.lines)).map(|run| {
             let committed = run.marks.added.is_none().then(|| base.next()).flatten();
             let on_disk = run.marks.removed.is_none().then(|| live.next()).flatten();

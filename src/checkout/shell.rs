@@ -2,6 +2,7 @@
 //! that hides: whatever it does not understand is opaque, and is judged by comparing the tree.
 
 use std::{
+    collections::BTreeSet,
     iter::Peekable,
     path::{Path, PathBuf},
     str::Chars,
@@ -52,6 +53,11 @@ const GIT_WIPERS: [&str; 16] = [
     "switch",
 ];
 
+/// A package manager that is given one of these verbs changes one of these files.
+const PACKAGE_VERBS: [&str; 6] = ["add", "get", "install", "remove", "tidy", "uninstall"];
+const PACKAGE_FILES: [&str; 5] = ["Cargo.toml", "Gemfile", "go.mod", "package.json", "pyproject.toml"];
+const MENTION_LIMIT: usize = 500;
+
 #[derive(Debug, Default, PartialEq)]
 pub struct Effects {
     /// Git commands that would wipe work, each with the folder that it runs in.
@@ -61,6 +67,10 @@ pub struct Effects {
     /// Those of them that it replaces or removes whole.
     pub replaces: Vec<PathBuf>,
     pub opaque: bool,
+    /// It is there to change files, and does not say which.
+    pub rewrites: bool,
+    /// All that reads like a file's name in an opaque command, the text of its scripts included.
+    pub mentions: BTreeSet<String>,
 }
 
 /// Whether a path is the target, lies below it, or fits it as a pattern.
@@ -76,7 +86,18 @@ pub fn covers(target: &str, path: &str) -> bool {
 pub fn effects(script: &str, cwd: &Path) -> Effects {
     let (mut effects, mut cwd) = (Effects::default(), cwd.to_owned());
     effects.read(script, &mut cwd);
+    if effects.opaque {
+        let words = script.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c));
+        let packages = words.clone().any(|word| PACKAGE_VERBS.contains(&word)).then_some(PACKAGE_FILES);
+        let names = words.filter(|word| word.contains('.') && word.len() <= 255).take(MENTION_LIMIT);
+        effects.mentions = names.chain(packages.into_iter().flatten()).map(str::to_owned).collect();
+    }
     effects
+}
+
+fn is_rewriter(words: &[&str]) -> bool {
+    let has = |any: &[&str]| words.iter().any(|word| any.contains(word));
+    has(&["--fix", "--write"]) || (has(&["sed", "perl"]) && has(&["-i", "-pi", "--in-place"]))
 }
 
 impl Effects {
@@ -95,7 +116,10 @@ impl Effects {
                 .skip_while(|word| is_prefix(word) || *word == "timeout")
                 .collect();
             if let Some((program, args)) = words.split_first() {
+                let was_opaque = std::mem::take(&mut self.opaque);
                 self.run(program.rsplit('/').next().unwrap_or(program), args, cwd);
+                self.rewrites |= self.opaque && is_rewriter(&words);
+                self.opaque |= was_opaque;
             }
         }
     }
@@ -281,6 +305,9 @@ mod tests {
             (["/r/a b", "/r/e", "/r/d"].map(PathBuf::from).into(), false)
         );
         assert!(["make", "rm $X", "ls | xargs rm", "find . -delete"].iter().all(|script| of(script).opaque));
+        assert!(of("grep -l a | xargs sed -i s/a/b/").rewrites && !of("sed -i s/a/b/ c && make").rewrites);
+        assert!(of("python - <<E\nopen('src/a.py', 'w')\nE").mentions.contains("a.py"));
+        assert!(of("cargo add serde").mentions.contains("Cargo.toml") && of("make").mentions.is_empty());
         assert!(covers("src", "src/a") && covers("s*", "src/a") && covers("", "a") && !covers("src", "src2"));
     }
 }

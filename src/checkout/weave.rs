@@ -11,7 +11,7 @@ use super::{
     floor::Author,
     lines::{self, Hunk, Text},
 };
-use crate::model::Time;
+use crate::model::{Commit, Time};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Mark {
@@ -21,6 +21,9 @@ pub struct Mark {
     pub held: bool,
     /// The author's branch has it.
     pub published: bool,
+    /// The stash that holds what this edit took away.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stash: Option<Commit>,
 }
 
 /// Who wrote a line that came with a renamed file.
@@ -54,11 +57,11 @@ pub struct Weave(pub Vec<Line>);
 
 impl Mark {
     pub fn new(by: Author, at: Time) -> Self {
-        Self { by, at, held: true, published: false }
+        Self { by, at, held: true, published: false, stash: None }
     }
 }
 
-fn is_by(mark: &Option<Mark>, author: &Author) -> bool {
+pub fn is_by(mark: &Option<Mark>, author: &Author) -> bool {
     mark.as_ref().is_some_and(|mark| mark.by == *author)
 }
 
@@ -102,6 +105,11 @@ impl Line {
 }
 
 impl Weave {
+    /// A file that nobody has changed.
+    pub fn of(base: &[Text]) -> Self {
+        Self(base.iter().map(Line::committed).collect())
+    }
+
     fn select(&self, wanted: impl Fn(&Line) -> bool) -> Vec<Text> {
         self.0.iter().filter(|line| wanted(line)).map(|line| line.text.clone()).collect()
     }
@@ -297,7 +305,7 @@ impl Weave {
 
 const OPENING_MARKER: &str = "<<<<<<< this thread\n";
 
-fn adder(line: &Line) -> Option<&Author> {
+pub fn adder(line: &Line) -> Option<&Author> {
     line.marks.added.as_ref().map(|mark| &mark.by)
 }
 
@@ -305,7 +313,7 @@ fn added_at(line: &Line) -> Option<Time> {
     line.marks.added.as_ref().map(|mark| mark.at)
 }
 
-fn authors_of<'a>(lines: impl IntoIterator<Item = &'a Line>) -> BTreeSet<Author> {
+pub fn authors_of<'a>(lines: impl IntoIterator<Item = &'a Line>) -> BTreeSet<Author> {
     lines.into_iter().flat_map(|line| line.marks.each()).map(|mark| mark.by.clone()).collect()
 }
 
@@ -335,27 +343,27 @@ fn interleave(
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use super::*;
     use crate::checkout::lines::{PLAIN_MODE, join, split};
 
-    fn file(words: &str) -> Vec<Text> {
+    pub fn file(words: &str) -> Vec<Text> {
         split(
             PLAIN_MODE,
             words.split_whitespace().map(|word| format!("{word}\n")).collect::<String>().as_bytes(),
         )
     }
 
-    fn who(name: &str) -> Author {
-        Author::Session(name.into())
+    pub fn who(name: &str) -> Author {
+        if name == "me" { Author::Person } else { Author::Session(name.into()) }
     }
 
     fn mark(name: &str) -> Mark {
         Mark::new(who(name), Time::default())
     }
 
-    fn woven(base: &[Text], saves: &[(&str, Vec<Text>)]) -> Weave {
-        let mut weave = Weave(base.iter().map(Line::committed).collect());
+    pub fn woven(base: &[Text], saves: &[(&str, Vec<Text>)]) -> Weave {
+        let mut weave = Weave::of(base);
         for (name, new) in saves {
             weave.edit(new, &lines::hunks(&weave.live(), new), |_| mark(name));
             assert_eq!((&weave.base()[..], &weave.live()), (base, new));

@@ -6,7 +6,7 @@ use std::{
 };
 
 use chrono::Utc;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
     Done, Shell,
@@ -244,10 +244,9 @@ pub fn gate(env: &Env) -> Option<ExitCode> {
     let caller = args
         .next()
         .map_or(Caller::Session(program), |id| Caller::Thread(ThreadId::new(id.to_string_lossy())));
-    let input: Value = serde_json::from_reader(std::io::stdin().lock()).unwrap_or_default();
     // The checkout may have moved since the hook was written.
     let root = if root.is_dir() { root } else { std::env::current_dir().unwrap_or(root) };
     let exe = std::env::current_exe().unwrap_or_default();
-    Out { json: true }.value(&checkout::gate(&root, env, &exe, &caller, &input));
+    Out { json: true }.value(&checkout::gate(&root, env, &exe, &caller, std::io::stdin().lock()));
     Some(ExitCode::SUCCESS)
 }

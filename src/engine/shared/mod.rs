@@ -9,7 +9,7 @@ mod shift;
 use std::sync::Arc;
 
 pub use arbiter::arbitrate;
-pub use publish::{before_verifying, publish, unpublished};
+pub use publish::{before_verifying, drop_discarded, publish, publish_again, unpublished};
 pub use shift::{Hand, Shift};
 
 use super::{Context, Project, trees::Workspace};

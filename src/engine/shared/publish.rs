@@ -28,7 +28,7 @@ pub fn publish(ctx: &Context, manifest: &Manifest, thread: &Thread, summary: &st
             let is_current = desk.replay(&author)? == replayed;
             if is_current {
                 repo.move_branch(&thread.charter.branch, Some(&tip), &commit)?;
-                desk.set_published(&author, &commit);
+                desk.set_published(&author, &commit)?;
             }
             Ok(is_current)
         })?;
@@ -42,6 +42,19 @@ pub fn publish(ctx: &Context, manifest: &Manifest, thread: &Thread, summary: &st
     ))
 }
 
+/// The same between two runs of the thread's agent, under its last summary.
+pub fn publish_again(ctx: &Context, thread: &Thread) -> Result<()> {
+    let summary = thread.summaries.last().map_or("", String::as_str);
+    publish(ctx, &ctx.manifest(thread)?, thread, summary).map(drop)
+}
+
+/// Takes what the person has discarded off the thread's branch, which must then be verified and approved anew.
+pub fn drop_discarded(ctx: &Context, ledger: &Ledger, thread: &Thread) -> Result<()> {
+    let is_due =
+        thread.charter.shared && checkout(ctx, ledger).level(|desk| desk.has_discarded(&author(thread)))?;
+    if is_due { publish_again(ctx, thread) } else { Ok(()) }
+}
+
 /// Publishes what an earlier try could not. Returns the event that asks the owner, if that is what it waits for.
 pub fn before_verifying(
     ctx: &Context,
@@ -52,11 +65,11 @@ pub fn before_verifying(
     if !thread.charter.shared || thread.require_open().is_err() {
         return Ok(None);
     }
-    match publish(ctx, &ctx.manifest(thread)?, thread, thread.summaries.last().map_or("", String::as_str)) {
+    match publish_again(ctx, thread) {
         Err(fault) if fault.reason == Reason::HumanPending && may_ask => {
             checkout(ctx, ledger).level(|desk| Ok(Some(Event::Unclaimed(desk.unclaimed(&author(thread))))))
         }
-        published => published.map(|_| None),
+        published => published.map(|()| None),
     }
 }
 
@@ -64,7 +77,7 @@ pub fn before_verifying(
 pub fn unpublished(ctx: &Context, ledger: &Ledger, thread: &Thread) -> Result<Option<(Commit, Commit)>> {
     let (repo, author) = (ctx.repo(), author(thread));
     let replayed = checkout(ctx, ledger)
-        .level(|desk| Ok(desk.has_unpublished(&author).then(|| desk.replay(&author))))?;
+        .level(|desk| Ok(desk.has_unpublished(&author)?.then(|| desk.replay(&author))))?;
     let Some(Ok((head, files))) = replayed else { return Ok(None) };
     let edited = repo.commit_files(&files, &[&head], "Unpublished edits", false)?;
     Ok(Some((if repo.contains(&thread.head, &head)? { thread.head.clone() } else { head }, edited)))
@@ -85,7 +98,7 @@ fn replay(ctx: &Context, desk: &Desk, thread: &Thread, tip: &Commit) -> Result<O
     let (repo, author) = (ctx.repo(), author(thread));
     desk.require_settled(&author)?;
     desk.require_journalled(&author)?;
-    if !desk.has_unpublished(&author) && thread.fix.as_ref().is_none_or(|fix| fix.merge.is_none()) {
+    if !desk.has_unpublished(&author)? && thread.fix.as_ref().is_none_or(|fix| fix.merge.is_none()) {
         return Ok(None);
     }
     let (head, files) = desk.replay(&author)?;

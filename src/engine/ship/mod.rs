@@ -26,7 +26,7 @@ pub use seal::{seal, sealed};
 pub use work::commit_work;
 
 use crate::{
-    engine::Context,
+    engine::{Context, shared},
     git::{self, Repo},
     model::{Event, Fault, Result, ShipMode, Thread},
     store::Ledger,
@@ -74,6 +74,10 @@ impl Shipment<'_> {
     fn unmoved<'t>(&self, threads: Vec<&'t Thread>) -> Result<Vec<&'t Thread>> {
         let mut unmoved = Vec::new();
         for thread in threads {
+            if let Err(fault) = shared::drop_discarded(self.ctx, self.ledger, thread) {
+                self.fail(&[thread], &fault)?;
+                continue;
+            }
             match head_moved(self.ctx, thread)? {
                 Some(moved) => self.record(&[thread], &moved)?,
                 None => unmoved.push(thread),

@@ -155,13 +155,29 @@ fn a_sessions_command_gets_the_credit_only_once_it_has_ended() {
         replace(&world, FILE, "line 10.", "generated");
         assert_eq!(blame(&world, FILE), ["nobody-1 generated"]);
     };
-    a.run(&call("Bash", json!({"command": "make"})), seen_meanwhile).unwrap();
+    let generate = || call("Bash", json!({"command": "./generate src/list.txt"}));
+    a.run(&generate(), seen_meanwhile).unwrap();
     // The person interrupts this one, of which no hook tells.
-    a.hook("PreToolUse", &call("Bash", json!({"command": "make"}))).unwrap();
+    a.hook("PreToolUse", &generate()).unwrap();
     replace(&world, FILE, "line 30.", "mine");
     a.hook("UserPromptSubmit", &json!({"prompt": "never mind"})).unwrap();
     assert_eq!(blame(&world, FILE), ["claude-a generated", "nobody-2 mine"]);
     assert!(world.ork(&["checkout", "publish", "claude-a"]).exits(5).stderr.contains("release nobody-2"));
     world.ork(&["checkout", "publish", "nobody-2", "--into", "claude-a"]).ok();
     assert_eq!(changed_on(&world, "ork/first"), ["-line 10.", "+generated", "-line 30.", "+mine"]);
+}
+
+#[test]
+fn a_save_during_a_build_is_nobodys_and_what_only_a_program_writes_is_the_builders() {
+    let world = project("");
+    let a = Session::new(&world, "a", "first");
+    a.write("src/own.js", "f(a,b)\n").unwrap();
+    let meanwhile = || {
+        replace(&world, FILE, "line 30.", "mine");
+        world.write("src/own.js", "f(a, b);\n");
+        world.write("src/deps.lock", "locked\n");
+    };
+    a.run(&call("Bash", json!({"command": "make"})), meanwhile).unwrap();
+    let blamed = [FILE, "src/own.js", "src/deps.lock"].map(|path| blame(&world, path).concat());
+    assert_eq!(blamed, ["nobody-1 mine", "claude-a f(a, b);", "claude-a locked"]);
 }

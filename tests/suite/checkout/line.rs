@@ -7,7 +7,7 @@ use super::{
 
 #[test]
 fn the_author_whose_edits_alone_fail_owns_the_fix_and_the_others_wait() {
-    let world = project("verify:\n  sound: '! grep -q BROKEN src/list.txt'");
+    let world = project("verify:\n  sound: '! grep -q BROKEN src/list.txt # a remark'");
     let (a, b) = (Session::new(&world, "a", "first"), Session::new(&world, "b", "second"));
     a.edit("line 10.", "fine").unwrap();
     b.edit("line 20.", "BROKEN").unwrap();

@@ -189,8 +189,17 @@ impl Run {
                 Err(fault) if by == PERSON && fault.reason == Reason::PublishDepends => continue,
                 replayed => self.world.git(&["show", &format!("{}:{FILE}", replayed.unwrap().1)]),
             };
-            let own =
-                |line: &&Line| line.added_by.is_none_or(|author| author == by) && line.removed_by != Some(by);
+            // A line that the person took out stays only if they wrote in its place, which this model does not know.
+            let may_be_discarded = |text: &&str| {
+                let is_it = |line: &Line| line.text.trim_end() == *text && line.added_by == Some(by);
+                by != PERSON && self.lines.iter().any(|line| is_it(line) && line.removed_by == Some(PERSON))
+            };
+            let own = |line: &&Line| {
+                let text = line.text.trim_end();
+                line.added_by.is_none_or(|author| author == by)
+                    && line.removed_by != Some(by)
+                    && (version.lines().any(|kept| kept == text) || !may_be_discarded(&text))
+            };
             let own: Vec<_> = self.lines.iter().filter(own).collect();
             let texts = |kept: fn(&Line) -> bool| {
                 own.iter().filter(|line| kept(line)).map(|line| line.text.trim_end()).collect::<Vec<_>>()

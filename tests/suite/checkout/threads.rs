@@ -170,6 +170,24 @@ fn a_checkout_whose_work_is_stashed_is_clean_after_a_ship() {
     world.git(&["stash"]);
     world.ork(&["ship", "first", "--authorize-push"]).ok();
     assert_eq!(world.git(&["status", "--short"]), "");
+    assert!(read(&world, FILE).contains("FIRST"), "a stash discards nothing");
     world.git(&["stash", "pop"]);
     assert_eq!(blame(&world, FILE), ["claude-a session"]);
+}
+
+#[test]
+fn what_the_person_discards_after_it_was_verified_does_not_land() {
+    let world = project("");
+    let extras = format!("echo new > src/new.txt; sed -i 's/^line 20.$/UNWANTED/' {FILE}");
+    run(&world, "first", &[("GO", &format!("{extras}\n{}", go("line 10.", "FIRST")))]);
+    replace(&world, FILE, "UNWANTED", "line 20.");
+    fs::remove_file(world.repo.join("src/new.txt")).unwrap();
+
+    world.ork(&["answer", question(&world, "first")["code"].as_str().unwrap(), "a"]).ok();
+    world.ork(&["thread", "wait", "first"]).exits(5);
+    assert_eq!(changed_on(&world, "ork/first"), ["-line 10.", "+FIRST"]);
+    assert_eq!(blame(&world, FILE), ["first FIRST"]);
+    world.ork(&["ship", "first", "--authorize-push"]).ok();
+    assert_eq!(read(&world, FILE), numbered(40).replace("line 10.", "FIRST"));
+    assert_eq!(world.git(&["status", "--short"]), "");
 }
