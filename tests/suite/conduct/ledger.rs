@@ -65,22 +65,50 @@ fn a_ledger_of_a_newer_ork_is_refused() {
     assert!(world.ork(&["thread", "list"]).exits(1).stderr.contains("a newer ork"));
 }
 
-#[test]
-fn a_ledger_of_version_1_opens_whole() {
+/// A project whose ledger an earlier ork wrote.
+fn stored(dump: &str) -> World {
     let world = World::new();
     world.write(world.home.join(".config/ork/key"), "0".repeat(64));
     std::fs::create_dir(world.state()).unwrap();
-    let database = Connection::open(world.state().join("ledger.db")).unwrap();
-    database.execute_batch(include_str!("ledgers/version-1.sql")).unwrap();
+    Connection::open(world.state().join("ledger.db")).unwrap().execute_batch(dump).unwrap();
+    world
+}
+
+#[track_caller]
+fn opens_whole(dump: &str, rulings: usize, expected: &[&str]) {
+    let world = stored(dump);
     let states = || {
         let threads = world.ork(&["thread", "list", "--all", "--json"]).ok().json()["threads"].take();
-        let state = |thread: &Value| format!("{} {} {}", thread["name"], thread["state"], thread["index"]);
+        let state = |thread: &Value| {
+            format!("{} {} {}", thread["name"], thread["state"], thread["index"]).replace('"', "")
+        };
         threads.as_array().unwrap().iter().map(state).collect::<Vec<_>>()
     };
-    let expected =
-        [r#""waits-approval" "waiting" null"#, r#""ships" "done" 4.5"#, r#""is-dropped" "dropped" null"#];
     assert_eq!(states(), expected);
     // This reads every event, and folds the threads anew.
-    assert_eq!(world.ork(&["ledger", "verify", "--json"]).ok().json()["rulings"], 4);
+    assert_eq!(world.ork(&["ledger", "verify", "--json"]).ok().json()["rulings"], rulings);
     assert_eq!(states(), expected);
+    assert_eq!(question(&world)["thread_name"], expected[0].split(' ').next().unwrap());
+}
+
+#[test]
+fn a_ledger_of_version_1_opens_whole() {
+    let expected = ["waits-approval waiting null", "ships done 4.5", "is-dropped dropped null"];
+    opens_whole(include_str!("ledgers/version-1.sql"), 4, &expected);
+}
+
+const VERSION_2: &str = include_str!("ledgers/version-2.sql");
+
+#[test]
+fn a_ledger_of_version_2_opens_whole() {
+    let expected = [
+        "waits waiting null",
+        "ships done 5.0",
+        "vision done 5.0",
+        "first done 5.0",
+        "second done 5.0",
+        "slices done 5.0",
+        "dropped dropped null",
+    ];
+    opens_whole(VERSION_2, 2, &expected);
 }
