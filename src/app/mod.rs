@@ -18,6 +18,7 @@ mod issue;
 mod library;
 pub mod live;
 pub mod memory;
+mod policy;
 mod request;
 pub mod roadmap;
 mod rulings;

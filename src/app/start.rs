@@ -2,13 +2,13 @@
 
 use std::{fs, path::PathBuf};
 
-use super::{App, Mark, workflows};
+use super::{App, Mark, policy::Policy, workflows};
 use crate::{
-    config::{Manifest, yaml},
+    config::Manifest,
     engine::{agent, integration, opening, seats::Seat},
     model::{request::REQUEST_BYTE_LIMIT, *},
     runtime,
-    store::{self, UserStore},
+    store::UserStore,
 };
 
 const ATTACHMENT_BYTE_LIMIT: u64 = 20 * 1024 * 1024;
@@ -55,36 +55,7 @@ pub struct Opened {
     pub notes: Vec<String>,
 }
 
-/// The manifest that governs new threads, and where it comes from.
-pub(super) struct Policy {
-    pub target: String,
-    pub manifest: Manifest,
-    /// The owner's uncommitted manifest, while the target has none.
-    pub pinned: Option<String>,
-    pub exists: bool,
-    /// The owner's checkout has edits to it, which do not count yet.
-    pub edited: bool,
-}
-
 impl App {
-    pub(super) fn policy(&self, to: Option<&str>) -> Result<Policy> {
-        let repo = self.ctx.repo();
-        let own_text = repo.root().map(|root| yaml::read(&root.join(Manifest::FILE))).transpose()?.flatten();
-        let own = own_text.as_deref().map(Manifest::parse).transpose()?;
-        let target = match to.map(str::to_owned).or_else(|| own.as_ref()?.base.clone()) {
-            Some(named) => named,
-            None => {
-                let usual = repo.default_branch()?;
-                self.ctx.manifest_on(&usual, None)?.base.unwrap_or(usual)
-            }
-        };
-        let is_committed = repo.entry_id(&repo.require_tip(&target)?, Manifest::FILE)?.is_some();
-        let pinned = own_text.filter(|_| !is_committed);
-        let manifest = self.ctx.manifest_on(&target, pinned.as_deref())?;
-        let edited = own.is_some_and(|own| own != manifest);
-        Ok(Policy { target, manifest, exists: is_committed || pinned.is_some(), pinned, edited })
-    }
-
     pub fn start(&self, mut new: NewThread) -> Result<Opened> {
         new = self.with_item(self.with_issue(new)?)?;
         let text = new.request.trim_start_matches('\u{feff}').replace("\r\n", "\n");
@@ -116,29 +87,13 @@ impl App {
             self.probe(&policy.manifest, &workflow, &new.runtime, squad.as_ref())?;
         }
         new.attachments.iter().try_for_each(check_attachment)?;
-        if workflow.spawned().next().is_some() {
-            if new.shared || new.with_changes || new.from.is_some() || new.branch.is_some() {
-                return Err(Fault::usage(format!(
-                    "the tasks of a {named} start from the branch that they land on"
-                ))
-                .next("put that work on a branch, and name it with --to"));
-            }
-            if new.to.is_none() {
-                integration::make_ready(repo, &policy.manifest, &repo.require_tip(&policy.target)?)?;
-                policy = self.policy(Some(integration::branch(&policy.manifest)))?;
-            }
-            if integration::is_guarded(repo, &policy.manifest, &policy.target) {
-                let message = format!("{} takes work only through CI or a pull request", policy.target);
-                return Err(
-                    Fault::usage(message).next("let the tasks land on another branch, and then: ork merge")
-                );
-            }
-        }
-        let Policy { target, manifest, pinned, edited, .. } = policy;
+        let spawns = workflow.spawned().next().is_some();
+        let readying = if spawns { self.aim_at_integration(&new, &named, &mut policy)? } else { None };
+        let Policy { target, tip, manifest, pinned, edited, .. } = policy;
         if new.shared {
             crate::engine::shared::require_on(&self.ctx, &self.ledger, &target)?;
         }
-        let (start, changes) = self.starting_point(&new, &target)?;
+        let (start, changes) = self.starting_point(&new, &target, tip)?;
         let session = new
             .parent
             .as_ref()
@@ -148,8 +103,9 @@ impl App {
         let unreserved = self.claim_item(new.roadmap.as_deref())?;
 
         UserStore::open(&self.dirs().state)?.remember_project(self.root())?;
-        let id = ThreadId::new(store::random_hex(4));
+        let id = self.ledger.new_ids(1)?.remove(0);
         let attachments = opening::keep_attachments(&self.ctx, &id, &new.attachments)?;
+        readying.map(|readying| readying.make(repo)).transpose()?;
         let (mark, ()) = self.submit(std::slice::from_ref(&id), |tx| {
             let mut names = opening::Names::new(&self.ctx, &manifest, tx)?;
             let (name, branch) = names.free(tx, &id, &title, new.name.as_deref(), new.branch.as_deref())?;
@@ -175,10 +131,7 @@ impl App {
                 origin: new.origin,
             };
             tx.append(&id, Event::Opened(Box::new(charter)))?;
-            new.run
-                .then_some(Event::Driven(Until::End))
-                .into_iter()
-                .try_for_each(|event| tx.append(&id, event))
+            tx.append_all(&id, new.run.then_some(Event::Driven(Until::End)))
         })?;
         let edits = edited.then(|| {
             format!(
@@ -188,6 +141,38 @@ impl App {
         });
         let caveats = squad.iter().flat_map(|squad| squad.caveats(manifest.parallel));
         Ok(Opened { id, mark, notes: edits.into_iter().chain(unreserved).chain(caveats).collect() })
+    }
+
+    /// The rules for a thread that spawns others. Unless the owner has named a branch, they all land on the
+    /// integration branch: `policy` becomes that one's, and the result is the move that makes it ready.
+    fn aim_at_integration(
+        &self,
+        new: &NewThread,
+        workflow: &str,
+        policy: &mut Policy,
+    ) -> Result<Option<integration::Move>> {
+        if new.shared || new.with_changes || new.from.is_some() || new.branch.is_some() {
+            return Err(Fault::usage(format!(
+                "the tasks of a {workflow} start from the branch that they land on"
+            ))
+            .next("put that work on a branch, and name it with --to"));
+        }
+        let repo = self.ctx.repo();
+        let readying = new
+            .to
+            .is_none()
+            .then(|| integration::Move::toward(repo, &policy.manifest, &policy.tip))
+            .transpose()?;
+        if let Some(readying) = &readying {
+            *policy = self.policy_at(Some(&readying.branch), Some(readying.to.clone()))?;
+        }
+        if integration::is_guarded(repo, &policy.manifest, &policy.target) {
+            let message = format!("{} takes work only through CI or a pull request", policy.target);
+            return Err(
+                Fault::usage(message).next("let the tasks land on another branch, and then: ork merge")
+            );
+        }
+        Ok(readying)
     }
 
     /// Refuses unless every runtime that the workflow uses could start now.
@@ -223,7 +208,7 @@ impl App {
         workflow.spawned().try_for_each(|child| self.probe(manifest, child, flags, squad))
     }
 
-    fn starting_point(&self, new: &NewThread, target: &str) -> Result<(Commit, Option<Commit>)> {
+    fn starting_point(&self, new: &NewThread, target: &str, tip: Commit) -> Result<(Commit, Option<Commit>)> {
         let repo = self.ctx.repo();
         if let Some(branch) = &new.branch {
             let tip = repo.require_tip(branch)?;
@@ -241,7 +226,7 @@ impl App {
             })?;
             return Ok((checkout.head()?, checkout.snapshot(&[])?));
         }
-        let Some(revision) = &new.from else { return Ok((repo.require_tip(target)?, None)) };
+        let Some(revision) = &new.from else { return Ok((tip, None)) };
         let unknown = || {
             Fault::usage(format!("`{revision}` names no commit"))
                 .next("give --from a branch, a tag or a commit")

@@ -1,10 +1,7 @@
 //! The two halves of a `spawn` step: opening the children, and taking in what they landed.
 
 use super::{Context, integration, opening, ship, trees::Workspace};
-use crate::{
-    model::*,
-    store::{self, Ledger},
-};
+use crate::{model::*, store::Ledger};
 
 /// The children open in one transaction with the event that lists them, so a crash never makes them twice.
 pub fn spawn(ctx: &Context, ledger: &Ledger, parent: &Thread) -> Result<()> {
@@ -12,7 +9,7 @@ pub fn spawn(ctx: &Context, ledger: &Ledger, parent: &Thread) -> Result<()> {
     let workflow = Workflow { prompts: parent.workflow().prompts.clone(), ..(**workflow).clone() };
     let (manifest, start) = (ctx.manifest(parent)?, ctx.repo().require_tip(&parent.target)?);
     let tasks: Vec<_> = parent.items(items).iter().map(Task::of).collect();
-    let ids: Vec<_> = tasks.iter().map(|_| ThreadId::new(store::random_hex(4))).collect();
+    let ids = ledger.new_ids(tasks.len())?;
     let attach = |id| opening::keep_attachments(ctx, id, &parent.charter.attachments);
     let attachments = ids.iter().map(attach).collect::<Result<Vec<_>>>()?;
     ledger.write(|tx| {
@@ -45,8 +42,7 @@ pub fn spawn(ctx: &Context, ledger: &Ledger, parent: &Thread) -> Result<()> {
                 roadmap: None,
                 ..parent.charter.clone()
             };
-            tx.append(id, Event::Opened(Box::new(charter)))?;
-            tx.append(id, Event::Driven(Until::End))?;
+            tx.append_all(id, [Event::Opened(Box::new(charter)), Event::Driven(Until::End)])?;
         }
         tx.append(&parent.id, Event::Spawned(ids.clone()))
     })
@@ -61,7 +57,7 @@ pub fn start_of(ctx: &Context, ledger: &Ledger, thread: &Thread) -> Result<Commi
     for id in thread.after.iter().filter(|_| thread.target == integration::branch(&manifest)) {
         let target = &ledger.thread(id)?.target;
         if *target != thread.target && integration::require_own(repo, &manifest).is_ok() {
-            integration::make_ready(repo, &manifest, &repo.require_tip(target)?)?;
+            integration::Move::toward(repo, &manifest, &repo.require_tip(target)?)?.make(repo)?;
         }
     }
     repo.require_tip(&thread.target)

@@ -8,7 +8,7 @@ use std::{
 use crate::{
     config::{Manifest, Settings, UserDirs},
     git::Repo,
-    model::{Result, Thread, ThreadId},
+    model::{Commit, Result, Thread, ThreadId},
     process::{Env, Keeper, Stop},
 };
 
@@ -69,9 +69,15 @@ impl Context {
 
     /// The manifest on a branch, else the pinned text, else the defaults.
     pub fn manifest_on(&self, branch: &str, pinned: Option<&str>) -> Result<Manifest> {
-        match self.repo.read(&self.repo.require_tip(branch)?, Manifest::FILE)? {
-            Some(bytes) => Manifest::parse(&String::from_utf8_lossy(&bytes)),
+        match self.manifest_at(&self.repo.require_tip(branch)?)? {
+            Some(manifest) => Ok(manifest),
             None => pinned.map_or_else(|| Ok(Manifest::default()), Manifest::parse),
         }
+    }
+
+    /// The manifest in a commit, if that has one.
+    pub fn manifest_at(&self, commit: &Commit) -> Result<Option<Manifest>> {
+        let bytes = self.repo.read(commit, Manifest::FILE)?;
+        bytes.map(|bytes| Manifest::parse(&String::from_utf8_lossy(&bytes))).transpose()
     }
 }

@@ -11,14 +11,14 @@ pub fn branch(manifest: &Manifest) -> &str {
 }
 
 /// The git setting by which ork knows a branch that it made. Git removes it with the branch.
-fn mark(manifest: &Manifest) -> String {
-    format!("branch.{}.ork", branch(manifest))
+fn mark(branch: &str) -> String {
+    format!("branch.{branch}.ork")
 }
 
 /// Somebody else's branch of that name is ork's to use only if the manifest names it.
 pub fn require_own(repo: &Repo, manifest: &Manifest) -> Result<()> {
     let branch = branch(manifest);
-    if manifest.integration.is_some() || repo.settings()?.get(&mark(manifest)).is_some() {
+    if manifest.integration.is_some() || repo.settings()?.get(&mark(branch)).is_some() {
         return Ok(());
     }
     Err(Fault::config(format!("there is a branch {branch} that ork did not make, so it leaves that alone"))
@@ -34,19 +34,42 @@ pub fn is_guarded(repo: &Repo, manifest: &Manifest, branch: &str) -> bool {
     (manifest.ci.require.is_some() || manifest.ship == Some(ShipMode::Pr)) && is_base()
 }
 
-/// Makes the branch at the base's tip, or moves it there if that loses nothing.
-pub fn make_ready(repo: &Repo, manifest: &Manifest, base: &Commit) -> Result<()> {
-    let branch = branch(manifest);
-    let Some(tip) = repo.tip(branch)? else {
-        let elsewhere = repo.upstream(branch)?.map(|upstream| repo.ref_tip(&upstream.tracking_ref()));
-        let theirs = elsewhere.transpose()?.flatten();
-        theirs.iter().try_for_each(|_| require_own(repo, manifest))?;
-        repo.git(["config", &mark(manifest), "true"]).run()?;
-        return repo.move_branch(branch, None, theirs.as_ref().unwrap_or(base));
-    };
-    require_own(repo, manifest)?;
-    if tip != *base && repo.contains(base, &tip)? && repo.checkout_of(branch)?.is_none() {
-        repo.move_branch(branch, Some(&tip), base)?;
+/// What makes the branch ready for new work.
+pub struct Move {
+    pub branch: String,
+    /// Nothing, where the branch has yet to be made.
+    from: Option<Commit>,
+    pub to: Commit,
+}
+
+impl Move {
+    /// To the base's tip if that loses nothing, and else nowhere. It only looks, so all refusals can come first.
+    pub fn toward(repo: &Repo, manifest: &Manifest, base: &Commit) -> Result<Self> {
+        let branch = branch(manifest);
+        let from = repo.tip(branch)?;
+        let kept = match (&from, repo.upstream(branch)?) {
+            (None, Some(upstream)) => repo.ref_tip(&upstream.tracking_ref())?,
+            _ => from.clone(),
+        };
+        if kept.is_some() {
+            require_own(repo, manifest)?;
+        }
+        let to = match &from {
+            Some(tip) if tip != base && repo.contains(base, tip)? && repo.checkout_of(branch)?.is_none() => {
+                base
+            }
+            _ => kept.as_ref().unwrap_or(base),
+        };
+        Ok(Self { branch: branch.to_owned(), to: to.clone(), from })
     }
-    Ok(())
+
+    pub fn make(&self, repo: &Repo) -> Result<()> {
+        if self.from.is_none() {
+            repo.git(["config", &mark(&self.branch), "true"]).run()?;
+        }
+        if self.from.as_ref() != Some(&self.to) {
+            repo.move_branch(&self.branch, self.from.as_ref(), &self.to)?;
+        }
+        Ok(())
+    }
 }

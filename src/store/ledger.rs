@@ -110,7 +110,22 @@ impl Ledger {
     }
 
     pub fn append(&self, id: &ThreadId, events: impl IntoIterator<Item = Event>) -> Result<()> {
-        self.write(|tx| events.into_iter().try_for_each(|event| tx.append(id, event)))
+        self.write(|tx| tx.append_all(id, events))
+    }
+
+    /// Ids that no thread has. Each starts with a digit, so that a name's first letters never match an id too.
+    pub fn new_ids(&self, count: usize) -> Result<Vec<ThreadId>> {
+        self.read(|tx| {
+            let mut taken = tx.sql.prepare_cached("SELECT 1 FROM threads WHERE id = ?")?;
+            let mut ids = IndexSet::new();
+            while ids.len() < count {
+                let id = super::random_hex(4);
+                if id.starts_with(|c: char| c.is_ascii_digit()) && !taken.exists([&id])? {
+                    ids.insert(ThreadId::new(id));
+                }
+            }
+            Ok(ids.into_iter().collect())
+        })
     }
 
     pub fn thread(&self, id: &ThreadId) -> Result<Arc<Thread>> {
@@ -154,6 +169,10 @@ impl<'a> Tx<'a> {
             self.absorb_standing(id)?;
         }
         Ok(())
+    }
+
+    pub fn append_all(&mut self, id: &ThreadId, events: impl IntoIterator<Item = Event>) -> Result<()> {
+        events.into_iter().try_for_each(|event| self.append(id, event))
     }
 
     /// Adds an event to the chain. `thread` is empty for an event of the project itself.
