@@ -6,7 +6,7 @@ use std::{
     cell::RefCell,
     collections::HashMap,
     path::Path,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
 };
 
 use chrono::{DateTime, SubsecRound, Utc};
@@ -15,7 +15,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Row, Transaction, Transact
 
 use super::{Bell, damaged, from_json};
 use crate::model::{
-    Digest, Entry, Event, Fault, Reason, Result, Standing, Summary, Thread, ThreadId, Time, to_json,
+    Digest, Doing, Entry, Event, Fault, Reason, Result, Standing, Summary, Thread, ThreadId, Time, to_json,
 };
 
 const SCHEMA: &[&str] = &[include_str!("ledger.sql"), include_str!("shared.sql")];
@@ -29,9 +29,12 @@ pub struct Ledger {
     bell: Bell,
 }
 
+/// Each thread, with the position of the last event that is in it.
+type Folded = RefCell<HashMap<ThreadId, (i64, Arc<Thread>)>>;
+
 struct Inner {
     connection: Connection,
-    folded: RefCell<HashMap<ThreadId, (i64, Arc<Thread>)>>,
+    folded: Folded,
 }
 
 /// Which threads a list holds.
@@ -44,13 +47,15 @@ pub enum Scope {
         since: Time,
         limit: u32,
     },
+    /// Those that have an event after a position.
+    ChangedSince(i64),
     All,
 }
 
 /// One consistent view of the ledger. Within `Ledger::write`, what it appends is committed together or not at all.
 pub struct Tx<'a> {
     pub(super) sql: Transaction<'a>,
-    folded: &'a RefCell<HashMap<ThreadId, (i64, Arc<Thread>)>>,
+    folded: &'a Folded,
     now: Time,
     /// In order, since lists show threads as they were first projected.
     touched: IndexSet<ThreadId>,
@@ -75,14 +80,24 @@ impl Ledger {
         &self.bell
     }
 
+    fn lock(&self) -> MutexGuard<'_, Inner> {
+        self.inner.lock().unwrap_or_else(|poisoned| {
+            // A step that panicked may have folded events that were then rolled back.
+            self.inner.clear_poison();
+            let mut inner = poisoned.into_inner();
+            inner.folded.get_mut().clear();
+            inner
+        })
+    }
+
     pub fn read<T>(&self, look: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        let Inner { connection, folded } = &mut *self.inner.lock().unwrap_or_else(PoisonError::into_inner);
+        let Inner { connection, folded } = &mut *self.lock();
         look(&Tx::begin(connection, folded, TransactionBehavior::Deferred)?)
     }
 
     /// Reads and appends with no other writer in between. An error leaves the ledger as it was.
     pub fn write<T>(&self, change: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
-        let mut inner = self.inner.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut inner = self.lock();
         let Inner { connection, folded } = &mut *inner;
         let mut tx = Tx::begin(connection, folded, TransactionBehavior::Immediate)?;
         let outcome = change(&mut tx);
@@ -100,7 +115,6 @@ impl Ledger {
         let value = outcome?;
         // SQLite cannot change `synchronous` within a transaction, and this sync of its log is all that FULL adds.
         if let Some(log) = log {
-            use crate::model::Doing;
             std::fs::File::open(log).and_then(|file| file.sync_data()).doing("sync the ledger")?;
         }
         if !touched.is_empty() {
@@ -144,7 +158,7 @@ impl Ledger {
 impl<'a> Tx<'a> {
     fn begin(
         connection: &'a mut Connection,
-        folded: &'a RefCell<HashMap<ThreadId, (i64, Arc<Thread>)>>,
+        folded: &'a Folded,
         behavior: TransactionBehavior,
     ) -> Result<Self> {
         let sql = connection.transaction_with_behavior(behavior)?;
@@ -228,6 +242,16 @@ impl<'a> Tx<'a> {
         Ok(thread)
     }
 
+    /// The thread first, and then those that it spawned, each after its parent.
+    pub fn family(&self, id: &ThreadId) -> Result<Vec<Arc<Thread>>> {
+        let head = self.thread(id)?;
+        let mut family = vec![head.clone()];
+        for child in head.children.values().flatten() {
+            family.extend(self.family(child)?);
+        }
+        Ok(family)
+    }
+
     /// The threads that may still need something, oldest first.
     pub fn live_threads(&self) -> Result<Vec<Arc<Thread>>> {
         let ids = self.rows("SELECT id FROM threads WHERE live = 1 ORDER BY rowid", [], thread_id)?;
@@ -236,7 +260,13 @@ impl<'a> Tx<'a> {
 
     /// Oldest first.
     pub fn summaries(&self, scope: Scope) -> Result<Vec<Summary>> {
+        let summary = |row: &Row| from_json(&row.get::<_, String>(0)?);
         let (since, limit) = match scope {
+            Scope::ChangedSince(seq) => {
+                let query = "SELECT summary FROM threads
+                    WHERE id IN (SELECT thread FROM events NOT INDEXED WHERE seq > ?) ORDER BY +rowid";
+                return self.rows(query, [seq], summary);
+            }
             Scope::Live => (0, 0),
             Scope::Recent { since, limit } => (since.timestamp_millis(), i64::from(limit)),
             Scope::All => (0, -1),
@@ -245,7 +275,7 @@ impl<'a> Tx<'a> {
             SELECT rowid FROM threads WHERE live = 1 UNION ALL
             SELECT * FROM (SELECT rowid FROM threads WHERE live = 0 AND updated >= ? ORDER BY updated DESC LIMIT ?)
         ) ORDER BY rowid";
-        self.rows(query, params![since, limit], |row| from_json(&row.get::<_, String>(0)?))
+        self.rows(query, params![since, limit], summary)
     }
 
     /// The thread with this id or name, or with the only id or name that starts so.

@@ -1,5 +1,9 @@
 //! The ledger's chain, its projection and its format.
 
+use ork::{
+    model::{Event, Result, State},
+    store::{Ledger, Scope},
+};
 use rusqlite::Connection;
 
 use super::*;
@@ -111,4 +115,23 @@ fn a_ledger_of_version_2_opens_whole() {
         "dropped dropped null",
     ];
     opens_whole(VERSION_2, 2, &expected);
+}
+
+#[test]
+fn only_what_was_committed_is_folded_and_listed_as_changed() {
+    let world = stored(VERSION_2);
+    let ledger = Ledger::open(&world.state()).unwrap();
+    let (id, mark) = ledger.read(|tx| Ok((tx.find("waits")?, tx.head()?.0))).unwrap();
+    let crash = std::panic::AssertUnwindSafe(|| {
+        ledger.write(|tx| -> Result<()> {
+            tx.append(&id, Event::Dropped)?;
+            panic!("a step crashes with the thread {}", tx.thread(&id)?.state());
+        })
+    });
+    assert!(std::panic::catch_unwind(crash).is_err());
+    assert_eq!(ledger.thread(&id).unwrap().state(), State::Waiting);
+    assert_eq!(ledger.summaries(Scope::ChangedSince(mark)).unwrap(), []);
+
+    ledger.append(&id, [Event::Paused]).unwrap();
+    assert_eq!(ledger.summaries(Scope::ChangedSince(mark)).unwrap(), [ledger.thread(&id).unwrap().summary()]);
 }
