@@ -55,8 +55,7 @@ impl App {
                         Some(_) => ship::head_moved(&self.ctx, &thread)?,
                         None => self.seen_commits(&thread)?,
                     };
-                    let events = moved.into_iter().chain(retarget).chain([Event::Jumped(step)]);
-                    events.into_iter().try_for_each(|event| tx.append(id, event))?;
+                    tx.append_all(id, moved.into_iter().chain(retarget).chain([Event::Jumped(step)]))?;
                     if order.pull_request {
                         self.ask_for_pull_request(tx, id)?;
                     }

@@ -7,7 +7,7 @@ use std::{
     sync::{Arc, mpsc},
 };
 
-use super::{App, Mark, family::family};
+use super::{App, Mark};
 use crate::{engine::pool::Link, model::*, process::Stop, store};
 
 /// How many pools in a row may die with nothing recorded before a follower gives up.
@@ -54,7 +54,7 @@ impl App {
         let (mut _output_watcher, mut pool, mut deaths) = (None, None, 0);
         loop {
             let (head, threads, mut entries, settled) = self.ledger.read(|tx| {
-                let families: Vec<_> = ids.iter().map(|id| family(tx, id)).collect::<Result<_>>()?;
+                let families: Vec<_> = ids.iter().map(|id| tx.family(id)).collect::<Result<_>>()?;
                 let standing = tx.standing()?;
                 let settled = families.iter().all(|family| {
                     let members: Vec<_> = family.iter().map(Arc::as_ref).collect();

@@ -1,14 +1,12 @@
 //! What a face that stays open reads beside the ledger: whether the pool lives, and work that is not committed.
 
-use super::App;
+use super::{App, views::PATCH_BYTE_LIMIT};
 pub use crate::engine::pool::HangUp;
 use crate::{
     engine::{pool::Link, shared, trees::Workspace},
     git::Patch,
     model::{Result, ThreadId},
 };
-
-const PATCH_BYTE_LIMIT: usize = 16 * 1024 * 1024;
 
 impl App {
     /// Calls `gone` when the pool ends, or at once if none runs. A pool stays for as long as the result is kept.

@@ -10,7 +10,6 @@ pub mod ci;
 mod deliver;
 pub mod demo;
 pub mod doctor;
-mod family;
 mod follow;
 pub mod hosts;
 mod integration;
@@ -22,6 +21,7 @@ mod policy;
 mod request;
 pub mod roadmap;
 mod rulings;
+mod sequence;
 pub mod setup;
 pub mod squads;
 mod start;
@@ -39,7 +39,6 @@ pub use answers::{Answer, Answered, Listed, Shown};
 pub use deliver::ShipOrder;
 pub use follow::{Follow, Progress};
 pub use integration::MergeOrder;
-pub use rulings::NewClaim;
 pub use start::{NewThread, Opened};
 pub use views::Overview;
 
@@ -158,23 +157,26 @@ impl App {
 
     /// Appends what `decide` makes of the thread as it stands, and resumes it in this caller's environment.
     fn direct(&self, id: &ThreadId, decide: impl FnOnce(&Thread) -> Result<Vec<Event>>) -> Result<Mark> {
-        self.decide(std::slice::from_ref(id), id, decide)
+        self.direct_family(id, std::slice::from_ref(id), decide, |_| None)
     }
 
     /// Like `direct`, for a command that sets nothing going: the thread keeps its environment.
     fn amend(&self, id: &ThreadId, decide: impl FnOnce(&Thread) -> Result<Vec<Event>>) -> Result<Mark> {
-        self.decide(&[], id, decide)
+        self.direct_family(id, &[], decide, |_| None)
     }
 
-    fn decide(
+    /// Appends what `decide` makes of the thread, and what `descend` makes of each of its descendants.
+    fn direct_family(
         &self,
-        resumed: &[ThreadId],
         id: &ThreadId,
+        resumed: &[ThreadId],
         decide: impl FnOnce(&Thread) -> Result<Vec<Event>>,
+        descend: impl Fn(&Thread) -> Option<Event>,
     ) -> Result<Mark> {
         let submitted = self.submit(resumed, |tx| {
-            let events = decide(&*tx.thread(id)?)?;
-            events.into_iter().try_for_each(|event| tx.append(id, event))
+            let family = tx.family(id)?;
+            tx.append_all(id, decide(&family[0])?)?;
+            family[1..].iter().try_for_each(|child| tx.append_all(&child.id, descend(child)))
         });
         submitted.map(|(mark, ())| mark)
     }

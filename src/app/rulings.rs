@@ -3,16 +3,6 @@
 use super::{App, Mark, steer::check_message};
 use crate::{engine::verify, model::*, runtime, store::Key};
 
-#[derive(Debug, Clone, Default)]
-pub struct NewClaim {
-    pub statement: String,
-    pub file: String,
-    pub command: String,
-    pub negative: bool,
-    pub invariant: bool,
-    pub criterion: Option<usize>,
-}
-
 impl App {
     /// The owner's key, unless the caller is a coding agent.
     pub(super) fn key(&self) -> Result<Key> {
@@ -43,24 +33,23 @@ impl App {
         refusal.map_or(Ok(()), |fault| Err(fault.next("see what is open now: ork questions")))
     }
 
-    pub fn add_claim(&self, id: &ThreadId, new: NewClaim) -> Result<Claim> {
-        let NewClaim { statement, file, command, negative, invariant, criterion } = new;
-        if statement.trim().is_empty() || command.trim().is_empty() {
+    pub fn add_claim(&self, id: &ThreadId, given: ReportedClaim) -> Result<Claim> {
+        let Some(mut claim) =
+            Claim::numbered(0, &given, true).filter(|claim| !claim.statement.trim().is_empty())
+        else {
             return Err(Fault::usage("a claim needs a statement and a command")
                 .next("give both --claim TEXT and --verify COMMAND"));
-        }
-        if let Some(kind) = verify::token_in(&format!("{statement} {command}")) {
+        };
+        if let Some(kind) = verify::token_in(&format!("{} {}", claim.statement, claim.command)) {
             return Err(Fault::usage(format!(
                 "the claim holds {kind}, and claims are published with the work"
             ))
             .next("have the command read it from a file that git ignores"));
         }
-        let mut claim =
-            Claim { id: 0, statement, file, command, negative, invariant, criterion, frozen: true };
         self.amend(id, |thread| {
             thread.require_open()?;
             let criteria = thread.goal.as_ref().map_or(0, |goal| goal.criteria.len());
-            if let Some(number) = criterion.filter(|number| !(1..=criteria).contains(number)) {
+            if let Some(number) = given.criterion.filter(|number| !(1..=criteria).contains(number)) {
                 return Err(thread.wrong_state(format!("has no criterion {number}")));
             }
             claim.id = thread.next_claim_id();

@@ -9,7 +9,7 @@ use crate::{
 impl App {
     /// Drives the thread to its end, with fresh attempts at whatever stopped it. So do its paused and blocked children.
     pub fn resume(&self, id: &ThreadId) -> Result<Mark> {
-        self.keep_from_agents(id, |question| {
+        let family = self.family_to_steer(id, |question| {
             question.ask.options.iter().any(|option| option.effect == Effect::MoreRounds)
         })?;
         let resume = |thread: &Thread| match thread.drive {
@@ -17,7 +17,7 @@ impl App {
             Drive::Done => Ok(Vec::new()),
             _ => Ok(self.seen_commits(thread)?.into_iter().chain([Event::Driven(Until::End)]).collect()),
         };
-        self.direct_family(id, true, resume, |child| {
+        self.direct_family(id, &family, resume, |child| {
             matches!(child.state(), State::Paused | State::Blocked).then_some(Event::Driven(Until::End))
         })
     }
@@ -32,7 +32,7 @@ impl App {
             Drive::Dropped | Drive::Done => thread.require_open().map(|()| Vec::new()),
             _ => Ok(vec![Event::Paused]),
         };
-        self.direct_family(id, false, pause, |child| {
+        self.direct_family(id, &[], pause, |child| {
             matches!(child.drive, Drive::On(_)).then_some(Event::Paused)
         })
     }
@@ -47,7 +47,8 @@ impl App {
             }
             Ok(vec![Event::Dropped])
         };
-        self.direct_family(id, true, end, |child| child.require_open().is_ok().then_some(Event::Dropped))
+        let family = self.family_to_steer(id, |_| false)?;
+        self.direct_family(id, &family, end, |child| child.require_open().is_ok().then_some(Event::Dropped))
     }
 
     /// Brings back a dropped thread, or makes a deleted workspace anew from its branch.
@@ -71,7 +72,8 @@ impl App {
                 _ => Ok(vec![Event::Released { saved: None }, Event::Restored]),
             }
         };
-        self.direct_family(id, true, restore, |child| went_with_it(child).then_some(Event::Restored))
+        let family = self.family_to_steer(id, |_| false)?;
+        self.direct_family(id, &family, restore, |child| went_with_it(child).then_some(Event::Restored))
     }
 
     pub fn archive(&self, id: &ThreadId, archived: bool) -> Result<()> {
@@ -81,7 +83,7 @@ impl App {
     /// Tells the agents of a thread and of its children something. Returns the thread that hears it, which is a new one if this has shipped.
     pub fn say(&self, id: &ThreadId, text: &str) -> Result<ThreadId> {
         check_message(text)?;
-        self.keep_from_agents(id, Question::is_blocking)?;
+        let family = self.family_to_steer(id, Question::is_blocking)?;
         let mut too_late = false;
         let tell = |thread: &Thread| {
             too_late = thread.is_delivered() || thread.landing.is_some();
@@ -92,7 +94,7 @@ impl App {
                 [Event::Said(text.to_owned())].into_iter().chain(resume).collect()
             })
         };
-        self.direct_family(id, true, tell, |child| {
+        self.direct_family(id, &family, tell, |child| {
             child.require_open().is_ok().then(|| Event::Said(text.to_owned()))
         })?;
         if too_late { self.follow_up(id, text) } else { Ok(id.clone()) }
@@ -123,7 +125,7 @@ impl App {
     /// Runs one phase and stops.
     pub fn run_phase(&self, id: &ThreadId, phase: Phase, prompt: Option<&str>) -> Result<Mark> {
         prompt.map(check_message).transpose()?;
-        self.keep_from_agents(id, |question| prompt.is_some() && question.is_blocking())?;
+        self.family_to_steer(id, |question| prompt.is_some() && question.is_blocking())?;
         match phase {
             Phase::Ship => {
                 return self.ship(&ShipOrder { threads: vec![id.clone()], ..ShipOrder::default() });
@@ -154,11 +156,18 @@ impl App {
         })
     }
 
-    /// Refuses an agent's shell a command that would in effect answer such a question.
-    fn keep_from_agents(&self, id: &ThreadId, is_answered: impl Fn(&Question) -> bool) -> Result<()> {
-        let family = self.ledger.read(|tx| super::family::family(tx, id))?;
-        let is_asked = family.iter().flat_map(|thread| thread.unanswered()).any(is_answered);
-        if is_asked { self.key().map(drop) } else { Ok(()) }
+    /// The thread and its descendants. An agent's shell is refused a command that would in effect answer one of
+    /// their questions.
+    fn family_to_steer(
+        &self,
+        id: &ThreadId,
+        is_answered: impl Fn(&Question) -> bool,
+    ) -> Result<Vec<ThreadId>> {
+        let family = self.ledger.read(|tx| tx.family(id))?;
+        if family.iter().flat_map(|thread| thread.unanswered()).any(is_answered) {
+            self.key()?;
+        }
+        Ok(family.iter().map(|thread| thread.id.clone()).collect())
     }
 
     /// A person's new commits on the branch. While a step runs, it is for that step to record them.

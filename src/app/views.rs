@@ -13,7 +13,7 @@ use crate::{
     store::{Audit, Key, Scope},
 };
 
-const PATCH_BYTE_LIMIT: usize = 16 * 1024 * 1024;
+pub(super) const PATCH_BYTE_LIMIT: usize = 16 * 1024 * 1024;
 
 /// What a face shows around the threads.
 #[derive(Debug, Clone, PartialEq)]

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Done, Shell, Which, verify};
-use crate::{app::NewClaim, model::*};
+use crate::model::*;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -66,7 +66,14 @@ impl Command {
             Self::Add { file, claim, verify, negative, invariant, criterion, .. } => {
                 let added = app.add_claim(
                     &id,
-                    NewClaim { statement: claim, file, command: verify, negative, invariant, criterion },
+                    ReportedClaim {
+                        statement: claim,
+                        file,
+                        command: Some(verify),
+                        negative,
+                        invariant,
+                        criterion,
+                    },
                 )?;
                 Some(format!("added claim {}", added.id))
             }

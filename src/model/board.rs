@@ -185,7 +185,8 @@ impl Card<'_> {
             (state, _) => thread.reason.map_or_else(|| state.to_string(), |reason| reason.to_string()),
         });
         notes.extend(
-            (thread.fix_rounds > 0 && !thread.is_finished()).then(|| format!("fix {}/3", thread.fix_rounds)),
+            (thread.fix_rounds > 0 && !thread.is_finished())
+                .then(|| format!("fix {}/{ATTEMPTS}", thread.fix_rounds)),
         );
         notes
     }

@@ -68,14 +68,12 @@ impl Thread {
                     || judges_alike(old, new)
             })
         };
-        let results = self.verification.iter().flat_map(|verification| &verification.claims);
-        let idle: Vec<_> = results
-            .filter(|result| matches!(result.verdict, Verdict::Empty | Verdict::NoVerdict))
-            .map(|result| result.claim.id)
-            .collect();
-        let results = self.verification.iter().flat_map(|verification| &verification.claims);
-        let refuted: Vec<_> =
-            results.filter(|result| !result.verdict.upholds()).map(|result| result.claim.id).collect();
+        let judged = |is_so: fn(Verdict) -> bool| -> Vec<_> {
+            let results = self.verification.iter().flat_map(|verification| &verification.claims);
+            results.filter(|result| is_so(result.verdict)).map(|result| result.claim.id).collect()
+        };
+        let idle = judged(|verdict| matches!(verdict, Verdict::Empty | Verdict::NoVerdict));
+        let refuted = judged(|verdict| !verdict.upholds());
         // An earlier part's claim may have the same words by chance, so it is corrected only once it has failed.
         let is_settled = |old: &&Claim| self.earlier_proofs.contains(&old.id) && !refuted.contains(&old.id);
         let settled: Vec<_> = self.claims.iter().filter(is_settled).map(|old| old.id).collect();
@@ -139,16 +137,21 @@ impl Thread {
     }
 
     fn add_claim(&mut self, reported: &ReportedClaim, criterion: Option<usize>, frozen: bool) {
-        let Some(command) = reported.command.clone().filter(|command| !command.trim().is_empty()) else {
-            return;
-        };
-        let ReportedClaim { statement, file, negative, invariant, .. } = reported.clone();
-        let id = self.next_claim_id();
-        self.claims.push(Claim { id, statement, file, command, negative, invariant, criterion, frozen });
+        let claim = Claim::numbered(self.next_claim_id(), reported, frozen);
+        self.claims.extend(claim.map(|claim| Claim { criterion, ..claim }));
     }
 
     fn retire(&mut self, is_retired: impl Fn(&Claim) -> bool) {
         self.tried.extend(self.claims.extract_if(.., |claim| is_retired(claim)));
+    }
+}
+
+impl Claim {
+    /// Nothing, while no command judges it.
+    pub fn numbered(id: usize, reported: &ReportedClaim, frozen: bool) -> Option<Self> {
+        let command = reported.judge()?.to_owned();
+        let ReportedClaim { statement, file, negative, invariant, criterion, .. } = reported.clone();
+        Some(Self { id, statement, file, command, negative, invariant, criterion, frozen })
     }
 }
 

@@ -10,8 +10,6 @@ use super::*;
 pub struct Part {
     /// The head when it began.
     pub start: Commit,
-    /// The claims from this number on are its own.
-    pub first_claim: usize,
     /// How many of the thread's summaries came before it.
     pub earlier_summaries: usize,
 }
@@ -160,11 +158,8 @@ impl Thread {
             return;
         }
         self.rounds = 0;
-        self.part = to.part().map(|_| Part {
-            start: self.head.clone(),
-            first_claim: self.next_claim_id(),
-            earlier_summaries: self.summaries.len(),
-        });
+        self.part =
+            to.part().map(|_| Part { start: self.head.clone(), earlier_summaries: self.summaries.len() });
         if let Some((each, _)) = to.part() {
             self.session = None;
             self.deferred
@@ -205,10 +200,8 @@ impl Report {
         fields["summary"] = json!(self.summary);
         match phase {
             AgentPhase::Goal => {
-                let is_bound =
-                    |claim: &ReportedClaim| claim.command.iter().any(|text| !text.trim().is_empty());
                 fields["kind"] = json!(self.kind.unwrap_or_default());
-                fields["unbound"] = json!(!self.claims.iter().all(is_bound));
+                fields["unbound"] = json!(self.claims.iter().any(|claim| claim.judge().is_none()));
             }
             AgentPhase::Plan => {
                 let whole = |task: &Task| {

@@ -375,8 +375,7 @@ impl Work {
             Work::Verify { .. } => Some(Phase::Check),
             Work::Land { .. } => Some(Phase::Ship),
             Work::Run | Work::Spawn | Work::Join => Some(Phase::Go),
-            Work::Offer => None,
-            Work::Prepare | Work::Release => None,
+            Work::Offer | Work::Prepare | Work::Release => None,
         }
     }
 }

@@ -88,7 +88,6 @@ fn missing_proof(thread: &Thread, verification: &Verification) -> Vec<Objection>
         Verdict::Empty if is_excused(result) => false,
         _ => !result.claim.invariant,
     };
-    let is_own = |result: &&ClaimResult| thread.part.iter().all(|part| result.claim.id >= part.first_claim);
     let lacking = match thread.kind() {
         // Each child was proven by itself, and no GOAL has asked for more.
         _ if thread.only_gathers() && thread.goal.is_none() && !thread.is_merge() => None,
@@ -98,9 +97,12 @@ fn missing_proof(thread: &Thread, verification: &Verification) -> Vec<Objection>
                 .then_some("no check or claim shows that behaviour is preserved")
         }
         _ if results.is_empty() => Some("no claim proves the change"),
-        _ if !results.iter().any(|result| is_own(&result)) => Some("no claim of its own proves this part"),
-        _ => (!results.iter().filter(is_own).any(may_prove))
-            .then_some("every claim holds without the change too, so none proves it"),
+        _ if results.iter().any(may_prove) => None,
+        // The claims of earlier parts count as invariants.
+        _ if thread.part.is_some() && results.iter().all(|result| result.claim.invariant) => {
+            Some("no claim of its own proves this part")
+        }
+        _ => Some("every claim holds without the change too, so none proves it"),
     };
     found.extend(lacking.map(|what| Objection::new(Reason::ClaimsEmpty, what)));
     found

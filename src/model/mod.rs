@@ -40,6 +40,7 @@ pub mod text;
 mod thread;
 mod tool_rules;
 mod verdict;
+pub mod wording;
 mod workflow;
 
 pub use accounts::*;

@@ -68,6 +68,13 @@ pub struct ReportedClaim {
     pub criterion: Option<usize>,
 }
 
+impl ReportedClaim {
+    /// Its command, unless that is missing or blank.
+    pub(super) fn judge(&self) -> Option<&str> {
+        self.command.as_deref().filter(|command| filled(command))
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Task {
     pub title: String,
@@ -242,9 +249,8 @@ impl Report {
         require(self.claims.len() <= Self::CLAIM_LIMIT, "a report holds at most 50 claims")?;
         for claim in &self.claims {
             require(filled(&claim.statement), "each claim needs a `statement`")?;
-            let has_command = claim.command.as_deref().is_some_and(filled);
             require(
-                has_command || phase == AgentPhase::Goal,
+                claim.judge().is_some() || phase == AgentPhase::Goal,
                 "each claim needs the `command` that judges it",
             )?;
         }
