@@ -50,6 +50,11 @@ impl Thread {
         self.value_of(field).as_array().map_or(&[], Vec::as_slice)
     }
 
+    /// Going through half a list would lose work unnoticed.
+    pub(super) fn is_too_long(&self, list: &FieldRef) -> bool {
+        self.cut_outputs.contains(&list.step) || self.items(list).len() > ITEM_LIMIT
+    }
+
     /// Within an `each`: all its items, and the position of the present one.
     pub fn parts(&self) -> Option<(&[Value], usize)> {
         let (each, position) = self.cursor.part()?;
@@ -184,6 +189,14 @@ impl Thread {
         }
     }
 
+    pub(super) fn take_printout(&mut self, printout: &Printout) {
+        if let Some(id) = self.node().and_then(|node| node.id.clone()) {
+            self.cut_outputs.remove(&id);
+            self.cut_outputs.extend(printout.cut.then_some(id));
+        }
+        self.finish_step(printout.fields());
+    }
+
     /// Ends the step at the cursor.
     pub(super) fn finish_step(&mut self, result: Value) {
         if let Some(id) = self.node().and_then(|node| node.id.clone()) {
@@ -217,16 +230,13 @@ impl Report {
 }
 
 impl Printout {
-    /// The values of `Step::fields`. Half a list would lose work unnoticed, so a long one is not kept.
+    /// The values of `Step::fields`.
     pub(super) fn fields(&self) -> Value {
-        let lines: Vec<_> = self.output.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-        let lines = if self.cut || lines.len() > ITEM_LIMIT { json!(TOO_MANY) } else { json!(lines) };
+        let whole_lines = self.output.lines().skip(self.cut.into());
+        let lines: Vec<_> = whole_lines.map(str::trim).filter(|line| !line.is_empty()).collect();
         json!({"ok": self.ok, "output": self.output.trim_end(), "lines": lines})
     }
 }
-
-/// Stands for a list that was too long to keep.
-pub(super) const TOO_MANY: &str = "too many to list";
 
 impl Task {
     pub const FIELDS: [&str; 6] = ["title", "details", "kind", "paths", "check", "after"];

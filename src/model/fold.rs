@@ -27,6 +27,7 @@ impl Thread {
             orphaned_by: None,
             excused: Default::default(),
             results: Default::default(),
+            cut_outputs: Default::default(),
             part: None,
             children: Default::default(),
             gathered,
@@ -194,7 +195,7 @@ impl Thread {
             Event::Reviewed { commit, threshold } => {
                 self.review_threshold = (*commit == self.head && self.panel.is_empty()).then_some(*threshold);
             }
-            Event::Ran(printout) => self.finish_step(printout.fields()),
+            Event::Ran(printout) => self.take_printout(printout),
             Event::Spawned(children) => {
                 self.after.extend(children.iter().cloned());
                 self.children.insert(self.cursor.clone(), children.clone());

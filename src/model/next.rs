@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::{course::TOO_MANY, *};
+use super::*;
 
 /// How many times a step is tried, and how many GO-FIX rounds run, before the owner is asked.
 pub const ATTEMPTS: u32 = 3;
@@ -178,7 +178,7 @@ fn step(thread: &Thread, standing: &Standing) -> Want {
             _ => work(Work::Run),
         },
         Some(Step::Ask { question }) => ask(asks::choice(thread, question)),
-        Some(Step::Each { items, .. } | Step::Spawn { items, .. }) if *thread.value_of(items) == TOO_MANY => {
+        Some(Step::Each { items, .. } | Step::Spawn { items, .. }) if thread.is_too_long(items) => {
             let message = format!("`{items}` is too long: a list has at most {ITEM_LIMIT} items and 16 KiB");
             let next = "drop the thread, make the command print fewer lines, and start anew";
             record(Event::Failed(Fault::new(Reason::StepFailed, message).next(next)))

@@ -35,6 +35,8 @@ pub struct Thread {
     pub excused: BTreeSet<ThreadId>,
     /// What each step with an id has left.
     pub results: BTreeMap<String, serde_json::Value>,
+    /// The ids of `run` steps that printed more than their result holds.
+    pub cut_outputs: BTreeSet<String>,
     pub part: Option<Part>,
     /// The children of each `spawn` step.
     pub children: BTreeMap<StepPath, Vec<ThreadId>>,
