@@ -1,6 +1,9 @@
 //! Verifying, shipping and closing threads on the owner's command.
 
-use super::{App, Mark, steer::require_no_agent};
+use super::{
+    App, Mark,
+    steer::{require_movable, require_no_agent},
+};
 use crate::{
     engine::{ship, trees::Workspace},
     model::*,
@@ -48,7 +51,7 @@ impl App {
                 let driven =
                     Event::Driven(if thread.conducted { Until::End } else { Until::Step(step.clone()) });
                 if thread.landing.is_none() {
-                    require_no_agent(&thread)?;
+                    require_movable(&thread)?;
                     let retarget = order.to.clone().filter(|to| *to != thread.target).map(Event::Retargeted);
                     // A watch makes no commit, and would notice a person's only at its next look.
                     let moved = match thread.forge.awaited {

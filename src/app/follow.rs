@@ -56,9 +56,10 @@ impl App {
             let (head, threads, mut entries, settled) = self.ledger.read(|tx| {
                 let families: Vec<_> = ids.iter().map(|id| tx.family(id)).collect::<Result<_>>()?;
                 let standing = tx.standing()?;
+                let followed: Vec<_> = families.iter().flatten().map(Arc::as_ref).collect();
                 let settled = families.iter().all(|family| {
-                    let members: Vec<_> = family.iter().map(Arc::as_ref).collect();
-                    enough(members[0]) || family_rests(&members, &standing, tx.now())
+                    enough(&family[0])
+                        || family.iter().all(|thread| rests(thread, &followed, &standing, tx.now()))
                 });
                 let descendants =
                     families.iter().flat_map(|family| &family[1..]).filter(|child| !ids.contains(&child.id));

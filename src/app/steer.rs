@@ -9,9 +9,7 @@ use crate::{
 impl App {
     /// Drives the thread to its end, with fresh attempts at whatever stopped it. So do its paused and blocked children.
     pub fn resume(&self, id: &ThreadId) -> Result<Mark> {
-        let family = self.family_to_steer(id, |question| {
-            question.ask.options.iter().any(|option| option.effect == Effect::MoreRounds)
-        })?;
+        let family = self.family_to_steer(id, |question| question.ask.has(&Effect::MoreRounds))?;
         let resume = |thread: &Thread| match thread.drive {
             Drive::Dropped => thread.require_open().map(|()| Vec::new()),
             Drive::Done => Ok(Vec::new()),
@@ -149,7 +147,7 @@ impl App {
             self.probe(&self.ctx.manifest(&thread)?, workflow, &thread.charter.runtime, thread.squad())?;
         }
         self.direct(id, |thread| {
-            require_no_agent(thread)?;
+            require_movable(thread)?;
             let said = prompt.map(|text| Event::Said(text.to_owned()));
             let run = [Event::Jumped(step.clone()), Event::Driven(Until::Step(step))];
             Ok(self.seen_commits(thread)?.into_iter().chain(said).chain(run).collect())
@@ -181,14 +179,29 @@ impl App {
 
 pub(super) fn require_no_agent(thread: &Thread) -> Result<()> {
     thread.require_open()?;
-    let name = thread.name();
     match &thread.running {
         Some(Running { work: Work::Agent { phase, .. }, .. }) => {
-            Err(Fault::new(Reason::LeaseBusy, format!("an agent is at work on the {phase} of {name}"))
-                .next(format!("wait for it (ork thread wait {name}), or stop it: ork thread pause {name}")))
+            Err(at_work(thread, format!("an agent is at work on the {phase} of {}", thread.name())))
         }
         _ => Ok(()),
     }
+}
+
+/// The result of a running step would end whichever step the cursor had been sent to.
+pub(super) fn require_movable(thread: &Thread) -> Result<()> {
+    require_no_agent(thread)?;
+    match &thread.running {
+        Some(Running { work: Work::Run, .. }) => {
+            Err(at_work(thread, format!("a command of the workflow of {} is running", thread.name())))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn at_work(thread: &Thread, message: String) -> Fault {
+    let name = thread.name();
+    Fault::new(Reason::LeaseBusy, message)
+        .next(format!("wait for it (ork thread wait {name}), or stop it: ork thread pause {name}"))
 }
 
 pub(super) fn check_message(text: &str) -> Result<()> {

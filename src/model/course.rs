@@ -115,6 +115,15 @@ impl Thread {
         earlier.find(|path| self.workflow().node(path).is_some_and(|node| node.id.as_deref() == Some(id)))
     }
 
+    /// False for a question whose answer ends a step, once the cursor has been sent elsewhere.
+    pub(super) fn is_at_step_of(&self, ask: &Ask) -> bool {
+        match self.step() {
+            step if ask.has(&Effect::Approve) => matches!(step, Some(Step::Approve { .. })),
+            step if ask.has(&Effect::Choose) => matches!(step, Some(Step::Ask { .. })),
+            _ => true,
+        }
+    }
+
     /// The step that runs a phase alone. Within an `each`, that is the present item's.
     pub fn step_for(&self, phase: Phase) -> Option<StepPath> {
         let workflow = self.workflow();

@@ -12,15 +12,17 @@ impl Thread {
     }
 }
 
-/// Whether nothing happens in a thread and its descendants until a person acts.
-pub fn family_rests(family: &[&Thread], standing: &Standing, now: Time) -> bool {
-    family.iter().all(|thread| match next(thread, standing, now) {
-        Need::Rest => true,
-        Need::Work(_) if matches!(thread.hold, Some(Hold::Behind { .. })) => {
-            family.iter().any(|other| thread.waits_for(other) && other.drive != Drive::Dropped)
+/// Whether nothing happens in a thread until a person acts, provided that this holds for all of `followed` too.
+pub fn rests(thread: &Thread, followed: &[&Thread], standing: &Standing, now: Time) -> bool {
+    match (next(thread, standing, now), &thread.hold) {
+        (Need::Rest, _) => true,
+        (Need::Work(_), Some(Hold::Behind { thread: ahead })) => {
+            let mut open =
+                followed.iter().filter(|other| !other.is_delivered() && other.drive != Drive::Dropped);
+            open.any(|other| other.name() == ahead || thread.waits_for(other))
         }
         _ => false,
-    })
+    }
 }
 
 /// The shortest way from `start` back to it, with `start` at both ends.

@@ -44,8 +44,8 @@ impl Record {
 
     pub(super) fn add_usage(&mut self, used: &Usage) {
         let total = self.usage.get_or_insert_default();
-        total.input_tokens += used.input_tokens;
-        total.output_tokens += used.output_tokens;
+        total.input_tokens = total.input_tokens.saturating_add(used.input_tokens);
+        total.output_tokens = total.output_tokens.saturating_add(used.output_tokens);
         total.context_fill = used.context_fill.or(total.context_fill);
         total.account_use = used.account_use.or(total.account_use);
     }

@@ -62,9 +62,10 @@ impl Thread {
             Effect::OverruleReview => self.leave.review_overruled = true,
             Effect::Waive => self.leave.waived = true,
             Effect::Reply => {
-                if let Some(index) =
-                    self.doubts.iter().position(|doubt| asks::doubt(self, doubt).text == ask.text)
-                {
+                let is_it = |asked: Ask| {
+                    (&asked.title, &asked.text, &asked.options) == (&ask.title, &ask.text, &ask.options)
+                };
+                if let Some(index) = self.doubts.iter().position(|doubt| is_it(asks::doubt(self, doubt))) {
                     self.doubts.remove(index);
                 }
                 let answer = choice.map(|choice| choice.label.clone()).into_iter().chain(note.take());

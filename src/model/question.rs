@@ -120,10 +120,17 @@ impl Ask {
         self.options.iter().find(|option| option.key == key)
     }
 
+    /// Whether one of its options has this effect.
+    pub fn has(&self, effect: &Effect) -> bool {
+        self.options.iter().any(|option| option.effect == *effect)
+    }
+
     /// Whether words alone can answer it. Otherwise they can only go with an option, as its note.
     pub fn takes_text(&self) -> bool {
-        let steers_workflow = self.options.iter().any(|option| option.effect == Effect::Choose);
-        !self.irreversible && self.topic != Topic::Consent && !steers_workflow
+        let is_for_ork = |option: &Choice| {
+            matches!(option.effect, Effect::Choose | Effect::Trust { .. } | Effect::Credit { .. })
+        };
+        !self.irreversible && !self.options.iter().any(is_for_ork)
     }
 
     /// The code of this content in this thread. It avoids `taken`, and cannot be read as `1a` or as a word.

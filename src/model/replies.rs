@@ -71,7 +71,7 @@ pub fn read(words: &[String]) -> Result<Vec<Reply>> {
     {
         // Unquoted, the `a` of "a shorter name" is only an article.
         let is_set_apart = !rest.starts_with(' ') || words.last().is_some_and(|last| last.trim() == note);
-        let is_joined = typed[1..].starts_with(char::is_alphabetic);
+        let is_joined = typed.chars().nth(1).is_some_and(char::is_alphabetic);
         if !is_set_apart && !is_joined && reply.option == Some('a') {
             return Err(unclear(format!("`a {note}` could be option a with a note, or your own words")));
         }

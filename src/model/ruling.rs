@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentPhase, Code, Commit, Digest, Fault, Question, Reason, Report, Result, Thread, ThreadId, Topic,
-    to_json,
+    AgentPhase, Code, Commit, Digest, Drive, Fault, Question, Reason, Report, Result, Thread, ThreadId,
+    Topic, to_json,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -120,6 +120,9 @@ impl Ruling {
                 if question.ask.context.as_ref().is_some_and(|commit| *commit != thread.head) {
                     return Err(stale(format!("{code} was about an earlier commit of {}", thread.name())));
                 }
+                if !thread.is_at_step_of(&question.ask) {
+                    return Err(stale(format!("{} has moved on from {code}", thread.name())));
+                }
                 check_reply(question, *option, text.as_deref())
             }
             Self::AuthorizePush { commit, .. } | Self::Waive { commit, .. } => same_commit(commit),
@@ -128,6 +131,7 @@ impl Ruling {
                     .next(format!("see their numbers: ork claims list {}", thread.name())))
             }
             Self::DropClaim { .. } => thread.require_open(),
+            Self::Overturn { .. } if thread.drive == Drive::Dropped => thread.require_open(),
             Self::Overturn { decision, .. } => match thread.decisions.get(decision.wrapping_sub(1)) {
                 Some(made) if made.overturned.is_none() => Ok(()),
                 _ => Err(Fault::usage(format!("{} has no standing decision {decision}", thread.name()))

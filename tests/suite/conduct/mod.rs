@@ -7,6 +7,7 @@ mod model;
 mod modes;
 mod pool;
 mod reference;
+mod rules;
 mod steering;
 
 use serde_json::Value;

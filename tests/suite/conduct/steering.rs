@@ -163,3 +163,28 @@ fn the_owner_can_waive_missing_proof_and_drop_a_false_claim() {
     world.ork(&["claims", "drop", "add", "1"]).ok();
     world.ork(&["ship", "--authorize-push", "add-mark"]).ok();
 }
+
+#[test]
+fn shipping_ends_at_a_question_that_holds_up_another_of_its_threads() {
+    let world = World::new().agent(&[]);
+    world.ork(&["run", "one #fast"]).exits(5);
+    world.ork(&["run", "two #fast", "--after", "one", "--detach"]).ok();
+    world.ork(&["ship", "one", "two"]).exits(5);
+    assert_eq!(shown(&world, "two")["state"], "held");
+}
+
+#[test]
+fn a_thread_is_sent_to_no_other_step_while_its_command_runs() {
+    let world = World::new().agent(&[]);
+    let waits = world.write_script(world.root.join("bin/waits"), WAIT_FOR_GO);
+    let steps =
+        format!("[{{do: agent, phase: GO}}, {{do: run, command: '{}'}}, {{do: ship}}]", waits.display());
+    world.write(".ork/workflows/slow.yaml", format!("steps: {steps}"));
+    world.ork(&["run", "--workflow", "slow", "add a mark", "--detach"]).ok();
+    eventually("the command runs", || shown(&world, "add")["running"]["work"] == "run");
+    world.ork(&["ship", "add", "--authorize-push"]).exits(3);
+    world.ork(&["phase", "run", "add", "GO"]).exits(3);
+    world.write(world.root.join("bin/go"), "");
+    world.ork(&["thread", "wait", "add"]).ok();
+    assert_eq!(shipped_greeting(&world), "echo hello!");
+}

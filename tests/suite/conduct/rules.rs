@@ -1,0 +1,100 @@
+//! Single rules of the model, each on a thread that is folded by hand.
+
+use ork::{engine::workflows, model::*};
+use serde_json::json;
+
+const NOW: Time = Time::UNIX_EPOCH;
+
+/// A thread that is driven to its end, and has its workspace.
+fn driven(name: &str, workflow: Workflow) -> Thread {
+    let charter = json!({
+        "name": name, "title": name, "request": name, "attachments": [], "workflow": workflow, "runtime": {},
+        "branch": name, "adopted": false, "start": "base", "target": "main", "after": [],
+    });
+    let mut thread = Thread::open(ThreadId::new(name), serde_json::from_value(charter).unwrap(), NOW);
+    take(&mut thread, [Event::Driven(Until::End), Event::Prepared { path: "workspace".into() }]);
+    thread
+}
+
+fn mode(name: &str) -> Workflow {
+    workflows::named(name).unwrap()
+}
+
+/// Applies the events, and then all that the rules record in turn.
+fn take(thread: &mut Thread, events: impl IntoIterator<Item = Event>) {
+    events.into_iter().for_each(|event| thread.apply(0, NOW, &event));
+    loop {
+        let event = match next(thread, &Standing::default(), NOW) {
+            Need::Record(event) => event,
+            Need::Ask(ask) => Event::Asked { code: ask.code(&thread.id, &[]), ask },
+            _ => return,
+        };
+        thread.apply(0, NOW, &event);
+    }
+}
+
+fn reported(phase: AgentPhase, report: serde_json::Value) -> Event {
+    Event::Reported { phase, report: Box::new(Report::parse(phase, report).unwrap()) }
+}
+
+fn choose(thread: &mut Thread, question: usize, option: char) {
+    let ruling = Ruling::answer(&thread.questions[question], Some(option), None);
+    ruling.check(thread).unwrap();
+    let signed = Signed { ruling, via: Channel::Terminal, nonce: "n".into(), signature: String::new() };
+    take(thread, [Event::Ruled(Box::new(signed)), Event::Honoured { nonce: "n".into() }]);
+}
+
+fn doubts(titles: &[&str]) -> Event {
+    let options = json!([{"label": "Short", "consequence": "c"}, {"label": "Long", "consequence": "c"}]);
+    let doubt =
+        |title| json!({"title": title, "text": "Which?", "options": options, "recommended": "a", "why": "w"});
+    reported(AgentPhase::Go, json!({"questions": titles.iter().map(doubt).collect::<Vec<_>>()}))
+}
+
+#[test]
+fn an_answer_closes_its_own_question_among_two_in_the_same_words() {
+    let mut thread = driven("one", mode("fast"));
+    take(&mut thread, [doubts(&["The flag", "The file"])]);
+    choose(&mut thread, 1, 'b');
+    let open: Vec<_> = thread.questions.iter().map(|question| question.ask.title.as_str()).collect();
+    assert_eq!(open, ["The flag"]);
+}
+
+#[test]
+fn an_approval_that_crosses_a_jump_ends_no_other_step() {
+    let mut thread = driven("one", mode("classic"));
+    take(&mut thread, [reported(AgentPhase::Goal, json!({"summary": "s"}))]);
+    let approval = Ruling::answer(&thread.questions[0], Some('a'), None);
+    assert_eq!(approval.check(&thread), Ok(()));
+    thread.apply(0, NOW, &Event::Jumped(thread.workflow().start_of(Phase::Ship).unwrap()));
+    assert_eq!(approval.check(&thread).unwrap_err().reason, Reason::AnswerRefused);
+}
+
+#[test]
+fn a_decision_of_a_dropped_thread_stands_until_an_agent_can_hear_of_it() {
+    let mut thread = driven("one", mode("fast"));
+    take(&mut thread, [Event::Decided(Decision::default()), Event::Dropped]);
+    let overturn = Ruling::Overturn { decision: 1, instead: "the other".into() };
+    assert_eq!(overturn.check(&thread).unwrap_err().reason, Reason::ThreadState);
+    take(&mut thread, [Event::Restored]);
+    assert_eq!(overturn.check(&thread), Ok(()));
+}
+
+#[test]
+fn a_thread_rests_behind_a_followed_one_that_has_the_turn() {
+    let (mut first, mut second) = (driven("first", mode("fast")), driven("second", mode("fast")));
+    take(&mut first, [doubts(&["The flag"])]);
+    take(&mut second, [Event::Held(Some(Hold::Behind { thread: "first".into() }))]);
+    assert!(rests(&second, &[&first, &second], &Standing::default(), NOW));
+    assert!(!rests(&second, &[&second], &Standing::default(), NOW));
+}
+
+#[test]
+fn a_list_that_was_cut_can_be_read_but_not_gone_through() {
+    let text = "steps: [{id: all, do: run, command: ls}, {do: each, in: all.lines, steps: [{do: run, command: ls}]}]";
+    let source = workflows::Source { name: "sweep".into(), file: None, text: text.into() };
+    let mut thread = driven("one", workflows::Library::default().resolve(&source).unwrap());
+    take(&mut thread, [Event::Ran(Printout { ok: true, output: "lf\nwhole\n".into(), cut: true })]);
+    assert_eq!(thread.results["all"]["lines"], json!(["whole"]));
+    assert_eq!(thread.stop().unwrap().reason, Reason::StepFailed);
+}
