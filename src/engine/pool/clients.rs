@@ -43,7 +43,12 @@ impl Clients {
         let clients = Self { news, connected: Arc::default(), last_words: watch::Sender::default(), _bell };
         let (connected, last_words) = (clients.connected.clone(), clients.last_words.clone());
         tokio::spawn(async move {
-            while let Ok((stream, _)) = listener.accept().await {
+            loop {
+                let Ok((stream, _)) = listener.accept().await else {
+                    // Out of file descriptors, most likely, until a step ends.
+                    tokio::time::sleep(super::LINGER).await;
+                    continue;
+                };
                 let (token, tell, connected, last_words) =
                     (token.clone(), tell.clone(), connected.clone(), last_words.subscribe());
                 let commits = commits.clone();

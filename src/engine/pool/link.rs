@@ -4,12 +4,15 @@
 //! fall between two pools, and its environment is there before they are acted on.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{self, File, Permissions, TryLockError},
     io::{BufRead, BufReader, Write},
     net::Shutdown,
     os::{
         fd::OwnedFd,
-        unix::net::{UnixListener, UnixStream},
+        unix::{
+            fs::PermissionsExt,
+            net::{UnixListener, UnixStream},
+        },
     },
     path::PathBuf,
     time::{Duration, Instant},
@@ -196,8 +199,11 @@ fn start(project: &Project, env: &Env) -> Result<Option<(UnixStream, String)>> {
         other => other.doing("take the pool's lock")?,
     }
     Address::clear(project);
-    let folder =
-        tempfile::Builder::new().prefix("ork-pool-").tempdir_in("/tmp").doing("make the pool's socket")?;
+    let folder = tempfile::Builder::new()
+        .prefix("ork-pool-")
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir_in("/tmp")
+        .doing("make the pool's socket")?;
     let socket = folder.path().join("socket");
     let listener = UnixListener::bind(&socket).doing("make the pool's socket")?;
     let stream = UnixStream::connect(&socket).doing("connect to the pool")?;

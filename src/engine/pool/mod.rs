@@ -193,17 +193,15 @@ impl Pool {
             for Outcome { threads, events } in outcomes {
                 for id in &threads {
                     self.controls.remove(id);
+                    let thread = tx.thread(id)?;
+                    if thread.drive == Drive::Done {
+                        self.envs.remove(id);
+                        self.warmed.remove(id);
+                    }
                     // An error after a thread has landed is not that thread's.
-                    let events = if tx.thread(id)?.is_being_landed() && tx.thread(id)?.landed.is_some() {
-                        &[][..]
-                    } else {
-                        &events
-                    };
-                    events
-                        .iter()
-                        .cloned()
-                        .chain([Event::Ended])
-                        .try_for_each(|event| tx.append(id, event))?;
+                    let is_spared = thread.is_being_landed() && thread.landed.is_some();
+                    drop(thread);
+                    tx.append_all(id, events.iter().filter(|_| !is_spared).cloned().chain([Event::Ended]))?;
                 }
             }
             let mut limits = None;
@@ -342,11 +340,9 @@ impl Pool {
 /// The live threads, and those that they wait for.
 fn threads_to_schedule(tx: &Tx) -> Result<Vec<Arc<Thread>>> {
     let mut threads = tx.live_threads()?;
-    let awaited: HashSet<_> = threads.iter().flat_map(|thread| thread.after.clone()).collect();
-    for id in awaited {
-        if !threads.iter().any(|thread| thread.id == id) {
-            threads.push(tx.thread(&id)?);
-        }
-    }
+    let mut known: HashSet<_> = threads.iter().map(|thread| &thread.id).collect();
+    let awaited = threads.iter().flat_map(|thread| &thread.after).filter(|id| known.insert(id));
+    let awaited: Vec<_> = awaited.map(|id| tx.thread(id)).collect::<Result<_>>()?;
+    threads.extend(awaited);
     Ok(threads)
 }

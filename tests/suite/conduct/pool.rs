@@ -141,3 +141,13 @@ fn a_pool_whose_binary_was_replaced_drains_and_hands_over() {
     assert_ne!(world.pool().unwrap(), old);
     assert_eq!(prompted(&world, "add"), ["GOAL", "PLAN", "GO", "CHECK"]);
 }
+
+#[test]
+fn only_the_user_can_reach_the_pools_socket() {
+    use std::os::unix::fs::PermissionsExt;
+    let world = World::new().agent(&[("GO", WAIT_FOR_GO)]);
+    world.ork(&["run", "add a mark #fast", "--detach"]).ok();
+    let address = std::fs::read_to_string(world.state().join("pool.addr")).unwrap();
+    let folder = std::path::Path::new(address.lines().nth(1).unwrap()).parent().unwrap();
+    assert_eq!(folder.metadata().unwrap().permissions().mode() & 0o777, 0o700);
+}
