@@ -4,6 +4,7 @@ pub mod agent;
 mod children;
 mod context;
 pub mod integration;
+pub mod logs;
 pub mod memory;
 pub mod opening;
 pub mod pool;

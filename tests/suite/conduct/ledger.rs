@@ -1,6 +1,7 @@
 //! The ledger's chain, its projection and its format.
 
 use ork::{
+    engine::{Project, logs},
     model::{Event, Result, State},
     store::{Ledger, Scope},
 };
@@ -134,4 +135,31 @@ fn only_what_was_committed_is_folded_and_listed_as_changed() {
 
     ledger.append(&id, [Event::Paused]).unwrap();
     assert_eq!(ledger.summaries(Scope::ChangedSince(mark)).unwrap(), [ledger.thread(&id).unwrap().summary()]);
+}
+
+#[test]
+fn only_old_logs_that_nothing_needs_are_pruned() {
+    let world = stored(VERSION_2);
+    let project = Project::open(&world.repo, &world.env, crate::support::ORK.as_ref()).unwrap();
+    let ledger = Ledger::open(&project.state).unwrap();
+    let thread = |name| ledger.read(|tx| tx.thread(&tx.find(name)?)).unwrap();
+    let of = |name, file| world.write(project.thread_dir(&thread(name).id).join(file), "text");
+    let run = |name| world.write(project.state.join("runs").join(name), "text");
+    let spent = [
+        of("ships", "01-go.log"),
+        of("ships", "agent/attachments/0/a"),
+        of("dropped", "01-go.log"),
+        run("a.log"),
+    ];
+    let needed = [of("waits", "01-go.log"), of("dropped", "agent/attachments/0/a"), run("b.log")];
+    let mut verification = thread("waits").verification.clone().unwrap();
+    verification.claims[0].evidence.log = Some(needed[2].clone());
+    ledger.append(&thread("waits").id, [Event::Verified(Box::new(verification))]).unwrap();
+
+    let (written, ended) = (chrono::Utc::now(), thread("ships").updated_at);
+    let days = chrono::TimeDelta::days;
+    assert_eq!(logs::prune(&project, &ledger, written.min(ended) + days(29)), Ok(0));
+    logs::prune(&project, &ledger, written.max(ended) + days(31)).unwrap();
+    assert_eq!(spent.map(|file| file.exists()), [false; 4]);
+    assert_eq!(needed.map(|file| file.exists()), [true; 3]);
 }
