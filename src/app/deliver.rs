@@ -1,9 +1,6 @@
 //! Verifying, shipping and closing threads on the owner's command.
 
-use super::{
-    App, Mark,
-    steer::{require_movable, require_no_agent},
-};
+use super::{App, Mark, steer::require_no_agent};
 use crate::{
     engine::{ship, trees::Workspace},
     model::*,
@@ -51,14 +48,15 @@ impl App {
                 let driven =
                     Event::Driven(if thread.conducted { Until::End } else { Until::Step(step.clone()) });
                 if thread.landing.is_none() {
-                    require_movable(&thread)?;
+                    require_no_agent(&thread)?;
                     let retarget = order.to.clone().filter(|to| *to != thread.target).map(Event::Retargeted);
                     // A watch makes no commit, and would notice a person's only at its next look.
                     let moved = match thread.forge.awaited {
                         Some(_) => ship::head_moved(&self.ctx, &thread)?,
                         None => self.seen_commits(&thread)?,
                     };
-                    tx.append_all(id, moved.into_iter().chain(retarget).chain([Event::Jumped(step)]))?;
+                    let events = moved.into_iter().chain(retarget).chain([Event::Jumped(step)]);
+                    events.into_iter().try_for_each(|event| tx.append(id, event))?;
                     if order.pull_request {
                         self.ask_for_pull_request(tx, id)?;
                     }

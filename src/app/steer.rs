@@ -147,7 +147,7 @@ impl App {
             self.probe(&self.ctx.manifest(&thread)?, workflow, &thread.charter.runtime, thread.squad())?;
         }
         self.direct(id, |thread| {
-            require_movable(thread)?;
+            require_no_agent(thread)?;
             let said = prompt.map(|text| Event::Said(text.to_owned()));
             let run = [Event::Jumped(step.clone()), Event::Driven(Until::Step(step))];
             Ok(self.seen_commits(thread)?.into_iter().chain(said).chain(run).collect())
@@ -177,31 +177,18 @@ impl App {
     }
 }
 
+/// Refuses while an agent, or a workflow's command in its place, is at work. Its result would otherwise end
+/// whichever step the cursor had been sent to.
 pub(super) fn require_no_agent(thread: &Thread) -> Result<()> {
     thread.require_open()?;
-    match &thread.running {
-        Some(Running { work: Work::Agent { phase, .. }, .. }) => {
-            Err(at_work(thread, format!("an agent is at work on the {phase} of {}", thread.name())))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// The result of a running step would end whichever step the cursor had been sent to.
-pub(super) fn require_movable(thread: &Thread) -> Result<()> {
-    require_no_agent(thread)?;
-    match &thread.running {
-        Some(Running { work: Work::Run, .. }) => {
-            Err(at_work(thread, format!("a command of the workflow of {} is running", thread.name())))
-        }
-        _ => Ok(()),
-    }
-}
-
-fn at_work(thread: &Thread, message: String) -> Fault {
     let name = thread.name();
-    Fault::new(Reason::LeaseBusy, message)
-        .next(format!("wait for it (ork thread wait {name}), or stop it: ork thread pause {name}"))
+    let message = match thread.running.as_ref().map(|running| &running.work) {
+        Some(Work::Agent { phase, .. }) => format!("an agent is at work on the {phase} of {name}"),
+        Some(Work::Run) => format!("a command of its workflow is at work on {name}"),
+        _ => return Ok(()),
+    };
+    Err(Fault::new(Reason::LeaseBusy, message)
+        .next(format!("wait for it (ork thread wait {name}), or stop it: ork thread pause {name}")))
 }
 
 pub(super) fn check_message(text: &str) -> Result<()> {
