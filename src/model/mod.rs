@@ -28,7 +28,7 @@ pub mod request;
 mod results;
 mod ruling;
 mod schedule;
-mod script;
+pub mod script;
 mod sharing;
 mod shipping;
 mod squad;
