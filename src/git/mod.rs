@@ -10,6 +10,7 @@ mod blobs;
 mod checkout;
 mod commit;
 mod diff;
+pub mod files;
 mod history;
 mod hooks;
 mod merge;

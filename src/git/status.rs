@@ -6,10 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-
-use super::{Tree, run::fields};
-use crate::model::{Fault, Result};
+use super::{Tree, files, run::fields};
+use crate::model::Result;
 
 /// What tools leave behind in a project that forgot to ignore it. A file that is tracked is never junk.
 const JUNK: [&str; 10] = [
@@ -72,7 +70,8 @@ impl Tree {
 
     /// What is not committed, without junk and without untracked files that match `skip`.
     pub(super) fn work(&self, index: Option<&Path>, skip: &[String]) -> Result<Vec<Entry>> {
-        let skipped = patterns(skip)?;
+        let skipped =
+            files::globs(JUNK.into_iter().chain(skip.iter().map(|pattern| pattern.trim_matches('/'))))?;
         let is_skipped =
             |path: &Path| path.ancestors().any(|part| skipped.is_match(part.components().as_path()));
         let mut entries = self.status(index, ["--untracked-files=all", "--ignore-submodules=dirty"])?;
@@ -112,13 +111,4 @@ impl Tree {
             .run()?;
         self.stage(index, &self.work(index, skip)?, skip)
     }
-}
-
-fn patterns(skip: &[String]) -> Result<GlobSet> {
-    let invalid = |error| Fault::config(format!("a path pattern is not valid: {error}"));
-    let mut set = GlobSetBuilder::new();
-    for pattern in JUNK.into_iter().chain(skip.iter().map(|pattern| pattern.trim_matches('/'))) {
-        set.add(GlobBuilder::new(pattern).literal_separator(true).build().map_err(invalid)?);
-    }
-    set.build().map_err(invalid)
 }

@@ -76,19 +76,9 @@ impl Tree {
             Some(branch) => git.args(["--no-track", "-B", branch]),
             None => git.arg("--detach"),
         };
-        git.args([commit.as_str(), "--"]).run()?;
+        // One worker for each core, once there are enough files to write.
+        git.setting("checkout.workers=0").args([commit.as_str(), "--"]).run()?;
         self.update_submodules()
-    }
-
-    /// Removes every untracked and ignored file but those that match `keep`, in gitignore's syntax.
-    pub fn clean(&self, keep: &[String]) -> Result<()> {
-        self.git(["clean", "-ffdxq"])
-            .args(keep.iter().map(|pattern| format!("--exclude={pattern}")))
-            .run()?;
-        if self.has_submodules() {
-            self.git(["submodule", "--quiet", "foreach", "--recursive", "git clean -ffdxq"]).run()?;
-        }
-        Ok(())
     }
 
     fn has_submodules(&self) -> bool {

@@ -6,12 +6,12 @@
 use std::{
     ffi::OsStr,
     fs::{self, File},
-    io::{self, Read, Write},
-    os::unix::{ffi::OsStrExt, fs::PermissionsExt},
+    io::{Read, Write},
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
-use super::{Repo, Tree, tree::missing};
+use super::{Repo, Tree, files, tree::missing};
 use crate::model::{Commit, Doing, Fault, Reason, Result};
 
 impl Repo {
@@ -45,7 +45,7 @@ impl Repo {
 
     /// Removes one of ork's worktrees with all that it holds, in whatever state it is.
     pub fn remove_tree(&self, root: &Path) -> Result<()> {
-        remove_folder(root)?;
+        files::remove(root)?;
         let _turn = self.take_turn()?;
         self.forget(&resolved(root))
     }
@@ -105,7 +105,7 @@ impl Repo {
     /// owner's that are on a disk which is not mounted.
     fn forget(&self, root: &Path) -> Result<()> {
         let unfinished = self.usual_git_dir(root).filter(|git_dir| root_of(git_dir).is_none());
-        self.git_dir_of(root).or(unfinished).map_or(Ok(()), |git_dir| remove_folder(&git_dir))
+        self.git_dir_of(root).or(unfinished).map_or(Ok(()), |git_dir| files::remove(&git_dir))
     }
 
     fn usual_git_dir(&self, root: &Path) -> Option<PathBuf> {
@@ -136,23 +136,4 @@ fn root_of(git_dir: &Path) -> Option<PathBuf> {
 fn resolved(path: &Path) -> PathBuf {
     let parent = path.parent().and_then(|parent| parent.canonicalize().ok());
     parent.zip(path.file_name()).map_or_else(|| path.to_owned(), |(parent, name)| parent.join(name))
-}
-
-fn remove_folder(folder: &Path) -> Result<()> {
-    if fs::remove_dir_all(folder).is_ok() {
-        return Ok(());
-    }
-    make_writable(folder);
-    match fs::remove_dir_all(folder) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        other => other.doing(format_args!("remove {}", folder.display())),
-    }
-}
-
-/// Go's module cache, for one, leaves folders that cannot be emptied as they are.
-fn make_writable(path: &Path) {
-    if path.symlink_metadata().is_ok_and(|entry| entry.is_dir()) {
-        let _ = fs::set_permissions(path, fs::Permissions::from_mode(0o700));
-        fs::read_dir(path).into_iter().flatten().flatten().for_each(|entry| make_writable(&entry.path()));
-    }
 }

@@ -5,12 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{
-    record::{Home, Record},
-    scrub,
-};
+use super::record::{Home, Record};
 use crate::{
     engine::Context,
+    git::files,
     model::{Result, ThreadId},
     process::real_path,
 };
@@ -43,11 +41,11 @@ impl Attic {
     pub fn take(&self, root: &Path, stray: &Path) -> Result<()> {
         let from = root.join(stray);
         if DISPOSABLE.iter().any(|name| stray.ends_with(name)) || from.join("CACHEDIR.TAG").is_file() {
-            return scrub::remove(&from);
+            return files::remove(&from);
         }
         let to = self.0.join("files").join(stray);
-        scrub::remove(&to)?;
-        scrub::relocate(&from, &to)
+        files::remove(&to)?;
+        files::relocate(&from, &to)
     }
 
     /// Keeps the files of a workspace that git no longer knows, so that no snapshot can be made of it.
@@ -56,7 +54,7 @@ impl Attic {
             return Ok(());
         }
         let mut places = (1..).map(|number| self.0.join(format!("damaged-{number}")));
-        places.find(|place| !place.exists()).map_or(Ok(()), |place| scrub::relocate(&record.root, &place))
+        places.find(|place| !place.exists()).map_or(Ok(()), |place| files::relocate(&record.root, &place))
     }
 
     /// Moves back the files that the tree lacks.
@@ -68,10 +66,10 @@ impl Attic {
             let to = root.join(path);
             let is_git = path.iter().any(|part| part == ".git");
             if !is_git && real_path(&to) == to && !to.exists() {
-                scrub::relocate(entry.path(), &to)?;
+                files::relocate(entry.path(), &to)?;
             } else if is_same(entry.path(), &to) {
                 // The snapshot held it too. Kept here, it would come back after the thread deleted it.
-                scrub::remove(entry.path())?;
+                files::remove(entry.path())?;
             }
         }
         Ok(())

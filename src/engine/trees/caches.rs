@@ -10,9 +10,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::scrub;
 use crate::{
     engine::Context,
+    git::files,
     model::{Doing, Result},
     process::Env,
 };
@@ -93,7 +93,7 @@ pub fn redirect(ctx: &Context, caches: &Path, logins: bool, env: &mut Env) -> Re
 fn carry_cargo_settings(owners: &Path, own: &Path) -> Result<()> {
     let carrying = "carry cargo's settings over";
     if own.is_symlink() {
-        scrub::remove(own)?;
+        files::remove(own)?;
     }
     fs::create_dir_all(own).doing(carrying)?;
     // The link to the credentials leads nowhere while the sandbox hides them.
@@ -102,7 +102,7 @@ fn carry_cargo_settings(owners: &Path, own: &Path) -> Result<()> {
         let wanted = source.exists().then_some(&source);
         if link.read_link().ok().as_ref() != wanted || link.exists() != wanted.is_some() {
             // Another tree may be doing the same.
-            scrub::remove(&link).or_else(|fault| if link.exists() { Err(fault) } else { Ok(()) })?;
+            files::remove(&link).or_else(|fault| if link.exists() { Err(fault) } else { Ok(()) })?;
             let linked = wanted.map_or(Ok(()), |source| symlink(source, &link));
             linked.or_else(|error| if link.is_symlink() { Ok(()) } else { Err(error) }).doing(carrying)?;
         }

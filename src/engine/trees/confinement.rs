@@ -119,7 +119,7 @@ pub fn sandbox(
     sandbox.network = settings.network || user == User::TrustedSetup;
     sandbox.readable.clone_from(&settings.read);
     sandbox.writable = settings.write.iter().cloned().chain([tmp, caches].map(Path::to_owned)).collect();
-    // A user whose tools insist on `/tmp` may open it, and the other trees' folders with it.
+    // A user whose tools insist on the folder above may open it, and the other trees' folders with it.
     let is_opened = |folder: &&Path| settings.write.iter().any(|grant| folder.starts_with(real_path(grant)));
     sandbox.hidden.extend(tmp.parent().filter(|parent| !is_opened(parent)).map(Path::to_owned));
     match user {

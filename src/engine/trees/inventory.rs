@@ -14,10 +14,10 @@ use super::{
     lock::Lock,
     proving,
     record::{Record, Role},
-    scrub,
 };
 use crate::{
     engine::Context,
+    git::files,
     model::{Result, ThreadId},
 };
 
@@ -84,7 +84,7 @@ pub fn gc(ctx: &Context, has_landed: impl Fn(&ThreadId) -> bool) -> Result<Vec<L
     for (path, thread) in Attic::all(ctx)? {
         if thread.as_ref().is_none_or(&has_landed) {
             freed.push(Listed::new(path.clone(), Use::Attic, thread));
-            scrub::remove(&path)?;
+            files::remove(&path)?;
         }
     }
     Ok(freed)

@@ -9,9 +9,10 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{lock::Lock, scrub, setup::Installed};
+use super::{lock::Lock, setup::Installed};
 use crate::{
     engine::Context,
+    git::files,
     model::{Digest, Doing, Fault, Result, ThreadId},
     process::real_path,
 };
@@ -183,13 +184,13 @@ impl Record {
     }
 
     pub fn remove_tmp(&self) -> Result<()> {
-        self.tmp.as_deref().map_or(Ok(()), scrub::remove)
+        self.tmp.as_deref().map_or(Ok(()), files::remove)
     }
 
     /// Removes the tree with all that it holds, and then the record.
     pub fn discard(&self, ctx: &Context) -> Result<()> {
         ctx.repo().remove_tree(&self.root)?;
         self.remove_tmp()?;
-        scrub::remove(&self.file(ctx, "json"))
+        files::remove(&self.file(ctx, "json"))
     }
 }

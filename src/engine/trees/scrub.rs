@@ -6,18 +6,21 @@
 use std::{
     collections::HashSet,
     fs, io,
-    os::unix::{ffi::OsStrExt, fs::PermissionsExt},
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::GlobSet;
 use walkdir::WalkDir;
 
 use super::{attic::Attic, stamp::Stamp};
 use crate::{
     config::Worktree,
-    git::{Repo, Tree},
-    model::{Commit, Doing, Fault, Result},
+    git::{
+        Repo, Tree,
+        files::{globs, literal, remove, unlock},
+    },
+    model::{Commit, Doing, Result},
 };
 
 /// What `setup` usually makes. With no `setup`, a command made these, and the next must not inherit them.
@@ -57,7 +60,13 @@ impl Contents {
                 }
             }
         }
-        Ok(Self { commit: commit.clone(), files, folders, keep: globs(&keep_patterns)?, keep_patterns })
+        Ok(Self {
+            commit: commit.clone(),
+            files,
+            folders,
+            keep: globs(keep_patterns.iter().map(String::as_str))?,
+            keep_patterns,
+        })
     }
 
     pub fn keeps(&self, path: &Path) -> bool {
@@ -183,53 +192,4 @@ fn drop_programs(cache: &Path) -> Result<()> {
     let mut outputs =
         entries.flatten().filter(|e| !e.file_type().is_dir() && e.file_name() != "CACHEDIR.TAG");
     outputs.try_for_each(|output| remove(output.path()))
-}
-
-/// Removes a file, a link or a folder, if it is there, whatever its permissions.
-pub fn remove(path: &Path) -> Result<()> {
-    let removed = match path.symlink_metadata() {
-        Ok(entry) if entry.is_dir() => fs::remove_dir_all(path).or_else(|_| {
-            unlock_all(path);
-            fs::remove_dir_all(path)
-        }),
-        Ok(_) => fs::remove_file(path),
-        Err(_) => Ok(()),
-    };
-    removed.doing(format!("remove {}", path.display()))
-}
-
-/// Moves a file or a folder to where none is yet.
-pub fn relocate(from: &Path, to: &Path) -> Result<()> {
-    let moved = unlock(from).and_then(|()| fs::create_dir_all(to.parent().unwrap_or(to)));
-    moved.and_then(|()| fs::rename(from, to)).doing(format!("move {} to {}", from.display(), to.display()))
-}
-
-fn unlock(folder: &Path) -> io::Result<()> {
-    let entry = folder.symlink_metadata()?;
-    let mode = entry.permissions().mode();
-    if !entry.is_dir() || mode & 0o700 == 0o700 {
-        return Ok(());
-    }
-    fs::set_permissions(folder, fs::Permissions::from_mode(mode | 0o700))
-}
-
-fn unlock_all(folder: &Path) {
-    let _ = unlock(folder);
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter(|e| e.file_type().is_ok_and(|kind| kind.is_dir())).for_each(|e| unlock_all(&e.path()));
-}
-
-/// A pattern that matches only this path.
-pub fn literal(path: &Path) -> String {
-    globset::escape(&path.to_string_lossy())
-}
-
-pub fn globs(patterns: &[String]) -> Result<GlobSet> {
-    let invalid =
-        |error| Fault::config(format!("a path under `worktree` in the manifest is not valid: {error}"));
-    let mut set = GlobSetBuilder::new();
-    for pattern in patterns {
-        set.add(GlobBuilder::new(pattern).literal_separator(true).build().map_err(invalid)?);
-    }
-    set.build().map_err(invalid)
 }

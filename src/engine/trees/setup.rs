@@ -15,13 +15,13 @@ use super::{
     copies::Copies,
     lock,
     record::Record,
-    scrub::{self, Contents},
+    scrub::Contents,
     site::{Site, User},
 };
 use crate::{
     config::Manifest,
     engine::Context,
-    git::Tree,
+    git::{Tree, files},
     model::{Commit, Digest, Fault, Reason, Result, text},
     process::End,
 };
@@ -100,7 +100,7 @@ impl Setup<'_> {
     }
 
     pub fn remove_packages(&self, kept: &[PathBuf]) -> Result<()> {
-        packages(kept).try_for_each(|folder| scrub::remove(&self.tree.root().join(folder)))
+        packages(kept).try_for_each(|folder| files::remove(&self.tree.root().join(folder)))
     }
 
     pub fn run(&self, record: &mut Record, user: User) -> Result<()> {
@@ -161,11 +161,9 @@ pub fn failure(key: &str, command: &str, end: End, output: &str, confinement: Op
     let lines: Vec<&str> = output.lines().collect();
     Fault::new(Reason::SetupFailed, format!("{key} `{}` {end}", text::line(command, 120)))
         .detail(lines[lines.len().saturating_sub(40)..].join("\n"))
-        .next(
-            confinement.unwrap_or_else(|| {
-                format!("make `worktree.{key}` in orkastery.yaml work in a fresh checkout")
-            }),
-        )
+        .next(confinement.unwrap_or_else(|| {
+            format!("make `worktree.{key}` in orkastery.yaml work in a fresh checkout, and commit the change")
+        }))
 }
 
 fn is_dependency_file(file: &Path) -> bool {

@@ -111,16 +111,20 @@ impl Site {
     }
 }
 
-/// Short, because programs put sockets there and a socket's path holds about 100 bytes.
+/// Short, because programs put sockets there and a socket's path holds about 100 bytes. Not in `/tmp`, since hiding
+/// a folder costs each command a rule for every entry beside it.
 fn choose_tmp(ctx: &Context, record: &Record) -> Result<PathBuf> {
     const LONGEST_PARENT: usize = 19;
     let callers = ctx.env.path("TMPDIR");
     let short = callers.filter(|path| path.as_os_str().len() <= LONGEST_PARENT);
     let name = format!("ork-{}", rustix::process::geteuid().as_raw());
-    let mut parents =
-        short.into_iter().chain([Path::new("/tmp")]).chain(callers).map(|path| real_path(path).join(&name));
+    let mut parents = short
+        .into_iter()
+        .chain(["/var/tmp", "/tmp"].map(Path::new))
+        .chain(callers)
+        .map(|path| real_path(path).join(&name));
     let parent = parents.find(|parent| make_private(parent)).ok_or_else(|| {
-        Fault::new(Reason::IoFailed, format!("cannot make /tmp/{name} as a folder that only you can use"))
+        Fault::new(Reason::IoFailed, format!("cannot make /var/tmp/{name} as a folder that only you can use"))
             .next("set TMPDIR to a folder of your own")
     })?;
     Ok(parent.join(&Digest::of_bytes(record.root.as_os_str().as_encoded_bytes()).as_str()[..10]))

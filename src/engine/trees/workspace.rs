@@ -1,6 +1,10 @@
 //! A thread's own checkout: made, entered, and released without losing anything.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs::File,
+    io::Write,
+    path::{Path, PathBuf},
+};
 
 use super::{
     attic::Attic,
@@ -16,9 +20,9 @@ use super::{
 };
 use crate::{
     config::{Manifest, Worktree},
-    engine::Context,
-    git::Tree,
-    model::{Commit, Doing, Fault, Reason, Result, ThreadId},
+    engine::{Context, agent},
+    git::{Tree, files},
+    model::{Activity, Commit, Doing, Fault, Reason, Result, ThreadId, text, to_json},
 };
 
 /// Released workspaces beyond this many are removed.
@@ -130,7 +134,7 @@ impl Workspace {
     }
 
     pub fn unshare(ctx: &Context, thread: &ThreadId) -> Result<()> {
-        scrub::remove(&share_mark(ctx, thread))
+        files::remove(&share_mark(ctx, thread))
     }
 
     fn checkout(ctx: &Context) -> Result<Self> {
@@ -189,9 +193,7 @@ impl Workspace {
         }
         let presence = Lock::share(&users)?;
         scrub::relink(&self.tree)?;
-        if manifest.worktree.setup.is_some() {
-            self.set_up(ctx, manifest, target, &mut record)?;
-        }
+        self.set_up(ctx, manifest, target, &mut record)?;
         let mut site = Site::open(ctx, &mut record, &manifest.worktree, access.into())?;
         if manifest.worktree.services.is_some() {
             let own = Site::open(ctx, &mut record, &manifest.worktree, User::Commands)?;
@@ -202,11 +204,16 @@ impl Workspace {
     }
 
     fn set_up(&self, ctx: &Context, manifest: &Manifest, target: &str, record: &mut Record) -> Result<()> {
+        let Some(command) = &manifest.worktree.setup else { return Ok(()) };
         let contents = Contents::of(ctx.repo(), &self.tree.head()?, &manifest.worktree)?;
         let copies = Copies::find(ctx, &manifest.worktree)?;
         let setup = Setup { ctx, manifest, tree: &self.tree, contents: &contents, copies: &copies };
         if setup.is_current(record)? {
             return Ok(());
+        }
+        if let Role::Workspace(thread) = &record.role {
+            let text = format!("Setting up the workspace: {}", text::line(command, 120));
+            announce(ctx, thread, &Activity::Notice { text })?;
         }
         note_skipped(record, &contents, &copies);
         if setup::is_on_target(ctx, target, &contents.commit)? && !self.tree.is_dirty(&record.skip)? {
@@ -269,6 +276,15 @@ impl Workspace {
     }
 }
 
+/// Adds a line to the thread's live output, where no agent is at work yet to be heard.
+fn announce(ctx: &Context, thread: &ThreadId, activity: &Activity) -> Result<()> {
+    crate::store::private_dir(&ctx.project.thread_dir(thread))?;
+    let output = File::options().create(true).append(true).open(agent::output_file(&ctx.project, thread));
+    output
+        .and_then(|mut output| output.write_all((to_json(activity) + "\n").as_bytes()))
+        .doing("write the live output")
+}
+
 fn missing() -> Fault {
     Fault::new(Reason::WorkspaceMissing, "the thread has no workspace")
 }
@@ -282,7 +298,7 @@ fn take_turn(ctx: &Context, record: &Record) -> Result<(Record, Lock)> {
 fn note_skipped(record: &mut Record, contents: &Contents, copies: &Copies) {
     record
         .skip
-        .extend(copies.paths().iter().map(|copy| scrub::literal(copy)).chain(contents.keep_patterns.clone()));
+        .extend(copies.paths().iter().map(|copy| files::literal(copy)).chain(contents.keep_patterns.clone()));
     record.skip.sort();
     record.skip.dedup();
 }

@@ -73,17 +73,6 @@ fn locks_of_a_killed_git_are_removed_in_orks_tree_and_never_in_the_owners() {
 }
 
 #[test]
-fn a_reused_tree_keeps_only_what_it_is_told_to() {
-    let lab = Lab::new();
-    let tree = lab.workspace("w");
-    lab.sh_in(tree.root(), "echo edit > a; mkdir target; touch target/f .env stray");
-    tree.checkout(None, &lab.commit("main")).unwrap();
-    tree.clean(&["/target".into()]).unwrap();
-    assert_eq!(lab.sh_in(tree.root(), "git status --short --ignored"), "?? target/");
-    assert_eq!((tree.branch(), tree.head().unwrap()), (None, lab.commit("main")));
-}
-
-#[test]
 fn a_tree_is_whole_though_the_owners_checkout_is_sparse() {
     let lab = Lab::new();
     lab.sh("mkdir in out; touch in/f out/f; save folders; git sparse-checkout set --sparse-index in");
