@@ -24,9 +24,9 @@ pub enum ShipMode {
 }
 
 impl ShipMode {
-    /// Whether the owner's unpushed commits on the target would be on their way to the remote's.
+    /// Whether the owner's unpushed commits can reach the remote with the thread.
     pub fn publishes_unpushed(self) -> bool {
-        matches!(self, Self::Push | Self::Pr)
+        self != Self::Local
     }
 }
 

@@ -26,12 +26,18 @@ pub fn route(ctx: &Context, thread: &Thread) -> Result<Route> {
     }
     let unpushed = match if thread.forge.wants_pull { Some(ShipMode::Pr) } else { mode } {
         None | Some(ShipMode::Push) => unpushed(repo, thread, &upstream)?,
-        Some(ShipMode::Pr) => {
+        Some(mode @ (ShipMode::Pr | ShipMode::Branch)) => {
             let mut lines = unpushed(repo, thread, &upstream)?;
             lines.retain(|line| repo.contains(&thread.head, &line.commit).unwrap_or(true));
+            // A branch that is offered to nobody adds only what no other branch has published.
+            if mode == ShipMode::Branch && !lines.is_empty() {
+                let private =
+                    repo.beyond(lines.iter().map(|line| &line.commit), &tips_on(repo, &upstream)?)?;
+                lines.retain(|line| private.contains(&line.commit));
+            }
             lines
         }
-        Some(ShipMode::Branch | ShipMode::Local) => Vec::new(),
+        Some(ShipMode::Local) => Vec::new(),
     };
     Ok(Route { mode, remote: Some(upstream.remote), unpushed, check })
 }

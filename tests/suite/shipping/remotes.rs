@@ -16,6 +16,16 @@ fn branch_pushes_only_the_threads_branch() {
 }
 
 #[test]
+fn branch_asks_once_before_it_publishes_the_owners_commits() {
+    let shop = Shop::with_agent("ship: branch", "");
+    shop.sh("touch private; save 'my private notes'");
+    let waiting = shop.run("a task");
+    assert!(waiting.stopped_at("human.pending").contains("my private notes"));
+    shop.ork(&["ship", waiting.json["thread"]["id"].as_str().unwrap(), "--authorize-push"]).succeeded();
+    shop.run("another task").succeeded();
+}
+
+#[test]
 fn branch_never_overwrites_what_someone_else_pushed_there() {
     let shop = Shop::new("ship: branch");
     let thread = shop.thread("one", "");
