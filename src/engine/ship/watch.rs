@@ -33,17 +33,29 @@ enum Look {
     News(Vec<Event>),
     /// What the thread waits for.
     Wait(String),
+    /// The required check has yet to start or to end.
+    Check(String, CiState),
 }
 
 impl Watch<'_> {
     pub fn until_news(&self) -> Result<Vec<Event>> {
         let (wake, stopped) = mpsc::channel();
         let _on_stop = self.shipment.ctx.stop.on_stop(move || _ = wake.send(()));
-        let (began, mut told, mut pause) = (Instant::now(), None, self.ci.poll);
+        let (mut unjudged_since, mut told, mut pause) = (None, None, self.ci.poll);
         loop {
-            let awaited = match self.look(began.elapsed() > self.ci.timeout) {
+            let awaited = match self.look() {
                 Ok(Look::News(events)) => return Ok(events),
-                Ok(Look::Wait(what)) => what,
+                Ok(Look::Wait(what)) => {
+                    // A check that someone runs again, days later, has all its time.
+                    unjudged_since = None;
+                    what
+                }
+                Ok(Look::Check(name, state)) => {
+                    if unjudged_since.get_or_insert_with(Instant::now).elapsed() > self.ci.timeout {
+                        return Err(self.no_verdict(&name, state));
+                    }
+                    format!("{name}, which {state} on {}", self.thread.head.short())
+                }
                 Err(fault) if fault.reason != Reason::ForgeUnreachable => return Err(fault),
                 Err(fault) if self.shipment.ctx.stop.is_stopped() => return Err(fault),
                 // A laptop that is offline for the night is nothing to ask its owner about.
@@ -63,7 +75,7 @@ impl Watch<'_> {
         }
     }
 
-    fn look(&self, is_overdue: bool) -> Result<Look> {
+    fn look(&self) -> Result<Look> {
         if let Some(moved) = head_moved(self.shipment.ctx, self.thread)? {
             return Ok(Look::News(vec![moved]));
         }
@@ -87,12 +99,8 @@ impl Watch<'_> {
 
         let required = self.thread.route.check.as_ref().map(|name| (name, CiState::of(name, &runs)));
         match (required, self.pull) {
-            (Some((name, state)), _) if state != CiState::Passed => {
-                if state == CiState::Void || is_overdue {
-                    return Err(self.no_verdict(name, state));
-                }
-                Ok(Look::Wait(format!("{name}, which {state} on {}", self.thread.head.short())))
-            }
+            (Some((name, CiState::Void)), _) => Err(self.no_verdict(name, CiState::Void)),
+            (Some((name, state)), _) if state != CiState::Passed => Ok(Look::Check(name.clone(), state)),
             (_, Some(link)) => Ok(Look::Wait(format!("the merge of {link}"))),
             (required, None) => {
                 let passed = required.map(|(name, _)| Event::Forge(ForgeEvent::Passed(name.clone())));
