@@ -79,7 +79,8 @@ impl Output {
     /// A commit that cannot be signed is for the owner to put right, and is never made unsigned.
     pub(super) fn commit_fault(&self) -> Fault {
         let fault = self.fault();
-        let about_signing = ["failed to write commit object", "gpg", "sign", "ssh-keygen", "public key"];
+        let about_signing =
+            ["failed to write commit object", "gpg", "signing", "to sign", "ssh-keygen", "public key"];
         if fault.reason == Reason::DiskFull || !about_signing.iter().any(|words| self.stderr.contains(words))
         {
             return fault;

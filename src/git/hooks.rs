@@ -139,9 +139,9 @@ impl Hooks {
         if let Some(hook) = check {
             stage.run(Hook::CommitMsg, &hook, &[&name], "", runner)?;
         }
-        // A link would have ork read, for the hook, a file that the hook may not.
-        if file.is_symlink() {
-            return Err(Fault::new(Reason::HookRejected, "a hook replaced the commit message with a link"));
+        // A link would have ork read, for the hook, a file that the hook may not, and a pipe would never end.
+        if !file.symlink_metadata().is_ok_and(|file| file.is_file()) {
+            return Err(Fault::new(Reason::HookRejected, "a hook left no plain file as the commit message"));
         }
         fs::read_to_string(&file).doing("read the commit message")
     }
