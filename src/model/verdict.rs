@@ -126,6 +126,16 @@ pub struct Concern {
     pub key: Digest,
     /// Accepting it counts for every thread, as for a check that is red on the base too.
     pub project_wide: bool,
+    /// What the owner can do so that the check gives a verdict, where this machine and not the code is the cause.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
+}
+
+impl Concern {
+    /// One that is about a single thread.
+    pub fn new(reason: Reason, what: String, detail: String, key: Digest) -> Self {
+        Self { reason, what, detail, key, project_wide: false, remedy: None }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

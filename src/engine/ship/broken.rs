@@ -32,30 +32,12 @@ impl Shipment<'_> {
         let known: Vec<_> = ids.iter().filter_map(|id| self.ledger.thread(id).ok()).collect();
         let all: Vec<&Thread> =
             known.iter().map(|thread| &**thread).filter(|thread| thread.is_delivered()).collect();
-        let refuted = |commit, landed: &[&Thread]| -> Result<Vec<Objection>> {
-            let found = verify::merged(self.ctx, below, commit, landed, &|_| true)?;
-            Ok(found.objections.into_iter().filter(|found| found.reason == Reason::ClaimsFailed).collect())
+        let concern = |(landed, broken): (&&Thread, Vec<Objection>)| {
+            let what = format!("breaks a claim of {}, which has landed", landed.name());
+            let key = Digest::of(&(&landed.id, broken.iter().map(|one| &one.command).collect::<Vec<_>>()));
+            Concern::new(Reason::ClaimsFailed, what, gate::describe(&broken), key)
         };
-        if refuted(top, &all)?.is_empty() {
-            return Ok(Vec::new());
-        }
-        let mut concerns = Vec::new();
-        for landed in all {
-            let mut broken = refuted(top, &[landed])?;
-            if !broken.is_empty() {
-                let before = refuted(below, &[landed])?;
-                broken.retain(|now| before.iter().all(|then| then.command != now.command));
-            }
-            if !broken.is_empty() {
-                concerns.push(Concern {
-                    reason: Reason::ClaimsFailed,
-                    what: format!("breaks a claim of {}, which has landed", landed.name()),
-                    detail: gate::describe(&broken),
-                    key: Digest::of(&(&landed.id, broken.iter().map(|one| &one.command).collect::<Vec<_>>())),
-                    project_wide: false,
-                });
-            }
-        }
-        Ok(concerns)
+        let found = all.iter().zip(verify::broken(self.ctx, below, top, &all)?);
+        Ok(found.filter(|(_, broken)| !broken.is_empty()).map(concern).collect())
     }
 }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    compare::Settled,
+    compare::{Settled, is_base_worse},
     job::{Ending, Job, Run, Step},
     remote::{self, Crew},
     runner::Runner,
@@ -40,6 +40,8 @@ pub struct Bench<'a> {
     fresh: Option<Commit>,
     /// An earlier failure may have been the machine's, and is run again.
     doubts_failures: bool,
+    /// The same, for these commits alone.
+    doubted: Vec<Commit>,
     /// What ran on this bench.
     known: HashMap<Digest, Vec<Run>>,
 }
@@ -62,6 +64,7 @@ impl<'a> Bench<'a> {
             workers,
             runner: None,
             doubts_failures: fresh.is_some(),
+            doubted: Vec::new(),
             fresh,
             known: HashMap::new(),
         })
@@ -91,6 +94,10 @@ impl<'a> Bench<'a> {
         self.doubts_failures = true;
     }
 
+    pub fn doubt_failures_on(&mut self, commit: &Commit) {
+        self.doubted.push(commit.clone());
+    }
+
     pub fn checks(&mut self, commit: &Commit, checks: &[&Check], tries: Tries) -> Result<Vec<Settled>> {
         self.settle(self.job_of(commit, checks), tries)
     }
@@ -103,6 +110,21 @@ impl<'a> Bench<'a> {
         tries: Tries,
     ) -> Result<Option<Vec<Settled>>> {
         unless_setup_fails(self.checks(commit, checks, tries))
+    }
+
+    /// The checks on the base, to compare `head` with. They run again if what is remembered of them looks too bad.
+    pub fn baseline(
+        &mut self,
+        base: &Commit,
+        checks: &[&Check],
+        head: &[Settled],
+    ) -> Result<Option<Vec<Settled>>> {
+        let known = self.try_checks(base, checks, Tries::Two)?;
+        if !known.iter().flatten().zip(head).any(|(base, head)| is_base_worse(base, head)) {
+            return Ok(known);
+        }
+        self.doubt_failures_on(base);
+        self.try_checks(base, checks, Tries::Two)
     }
 
     /// The checks' first try, if it has already been made.
@@ -201,9 +223,9 @@ impl<'a> Bench<'a> {
     }
 
     fn believed(&self, job: &Job, key: &Digest) -> Option<Vec<Run>> {
+        let is_doubted = self.doubts_failures || self.doubted.contains(&job.commit);
         self.recall(key).filter(|runs| {
-            self.fresh.as_ref() != Some(&job.commit)
-                && (!self.doubts_failures || runs.iter().all(Run::passed))
+            self.fresh.as_ref() != Some(&job.commit) && (!is_doubted || runs.iter().all(Run::passed))
         })
     }
 }
@@ -223,4 +245,9 @@ pub fn unless_setup_fails<T>(result: Result<T>) -> Result<Option<T>> {
         Err(fault) if fault.reason == Reason::SetupFailed => Ok(None),
         result => result.map(Some),
     }
+}
+
+/// Stands in for the checks on a commit that cannot be set up, so that they count as failed and not as absent.
+pub fn or_never_run(settled: Option<Vec<Settled>>, checks: &[&Check]) -> Vec<Settled> {
+    settled.unwrap_or_else(|| vec![Settled::never_run(); checks.len()])
 }

@@ -98,7 +98,7 @@ pub fn judge(check: &Check, base: Option<&Settled>, head: &Settled, findings: &m
         Comparison::Unknown(unknown) => {
             let same_output = base.is_some_and(|base| base.run.fingerprint == head.run.fingerprint);
             let (why, output) = match unknown {
-                Unknown::Unruly => {
+                Unknown::Unruly | Unknown::CutShort => {
                     (format!("{}, as on the base", head.run.misconduct().unwrap_or_default()), None)
                 }
                 Unknown::ProgramMissing => ("its program is missing".into(), Some(head.run.fingerprint)),
@@ -109,7 +109,12 @@ pub fn judge(check: &Check, base: Option<&Settled>, head: &Settled, findings: &m
                     ("it fails on the base too, with other output".into(), Some(head.run.fingerprint))
                 }
                 Unknown::StoppedEarly => ("an old failure keeps the rest of it from running".into(), None),
+                Unknown::NothingPasses => ("it shows no test that passes, as on the base".into(), None),
+                Unknown::Confined => ("confinement stops some of its tests".into(), None),
             };
+            let install = || format!("Install the program of the check `{name}`.");
+            let remedy =
+                head.run.evidence.note.clone().or_else(|| (unknown == Unknown::ProgramMissing).then(install));
             (result.verdict, result.evidence) = (CheckVerdict::NoVerdict, head.run.noted(Some(why.clone())));
             result.debt = head.tests().iter().flat_map(|tests| tests.failures.keys().cloned()).collect();
             let mut detail = vec![format!("$ {}", check.run)];
@@ -121,6 +126,7 @@ pub fn judge(check: &Check, base: Option<&Settled>, head: &Settled, findings: &m
                 detail: listed(&detail),
                 key: Digest::of(&(&check.run, format!("{unknown:?}"), output, &result.debt)),
                 project_wide: same_output || output.is_none(),
+                remedy,
             });
         }
     }

@@ -1,8 +1,11 @@
 //! Compares a check on the head with the same check on the base. Nothing here runs anything.
 
+use std::collections::HashMap;
+
 use super::{
     job::{Ending, Run},
-    results::{Tests, last_part},
+    output::hash_without_numbers,
+    results::{Names, Tests, last_part},
 };
 
 /// A check on one commit, after a failure was given a second try.
@@ -21,12 +24,20 @@ impl Settled {
         Self { passed: run.passed(), run, wavered: false, flaky: Vec::new() }
     }
 
+    /// On a commit that cannot be set up.
+    pub fn never_run() -> Self {
+        Self::once(Run { ending: Ending::Exit(1), ..Run::default() })
+    }
+
     pub fn twice(first: &Run, second: Run) -> Self {
         let mut settled = Self::once(second);
         settled.wavered = settled.passed;
         let (Some(before), Some(tests)) = (&first.tests, &mut settled.run.tests) else { return settled };
-        // A try that names no failure, and yet failed, says nothing about any test.
-        if before.failures.is_empty() || (tests.failures.is_empty() && !settled.passed) {
+        // A try that names no failure, and yet failed, says nothing about any test. One that stopped early has not
+        // shown that the first try's failures pass.
+        if before.failures.is_empty()
+            || (!settled.passed && (tests.failures.is_empty() || tests.stopped_early))
+        {
             return settled;
         }
         let mut names: Vec<_> = before.failures.keys().chain(tests.failures.keys()).cloned().collect();
@@ -82,10 +93,16 @@ pub enum Comparison {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Unknown {
+    /// It passes, and leaves a process behind.
     Unruly,
+    /// It hangs, floods or is killed.
+    CutShort,
     ProgramMissing,
     NoTestResults,
     StoppedEarly,
+    NothingPasses,
+    /// Confinement, and not the code, may be why its old failures fail.
+    Confined,
 }
 
 /// There is no `base` where it could not be set up.
@@ -96,8 +113,11 @@ pub fn compare(base: Option<&Settled>, head: &Settled) -> Comparison {
         if !base.is_some_and(same) {
             return Comparison::Unruly;
         }
-        // Accepting a process that is always left behind must not accept a failure along with it.
-        if head.passed || !matches!(head.run.ending, Ending::Exit(_)) {
+        // Accepting a process that is always left behind must accept neither a failure nor a time-out along with it.
+        if !matches!(head.run.ending, Ending::Exit(_)) {
+            return Comparison::Unknown(Unknown::CutShort);
+        }
+        if head.passed {
             return Comparison::Unknown(Unknown::Unruly);
         }
     }
@@ -108,7 +128,10 @@ pub fn compare(base: Option<&Settled>, head: &Settled) -> Comparison {
     let failing = || head.tests().iter().flat_map(|tests| tests.failures.keys().cloned()).collect();
     let Some(base) = base.filter(|base| !base.passed) else { return regression(failing()) };
     match (base.named_failures(), head.named_failures()) {
-        (Some(before), Some(now)) => compare_failures(before, now),
+        (Some(before), Some(now)) => match compare_failures(before, now) {
+            Comparison::Debt(_) if head.run.evidence.note.is_some() => Comparison::Unknown(Unknown::Confined),
+            comparison => comparison,
+        },
         // The base got as far as its tests, and the head does not.
         (Some(_), None) => regression(Vec::new()),
         _ if head.run.lacks_program() && !base.run.lacks_program() => regression(Vec::new()),
@@ -135,14 +158,24 @@ fn compare_failures(before: &Tests, now: &Tests) -> Comparison {
         Comparison::Regression { tests, debt }
     } else if now.stopped_early {
         Comparison::Unknown(Unknown::StoppedEarly)
+    } else if now.passed == 0 {
+        Comparison::Unknown(Unknown::NothingPasses)
     } else {
         Comparison::Debt(debt)
     }
 }
 
+/// Whether the base fails in more than the head, which fails too. Either the thread mended a part, or the base ran
+/// while something else was broken, and would pass a regression off as debt.
+pub fn is_base_worse(base: &Settled, head: &Settled) -> bool {
+    let is_worse = |now: &Tests| base.tests().is_none_or(|before| before.failed > now.failed);
+    !base.passed && head.named_failures().is_some_and(is_worse)
+}
+
 /// Tests that ran on the base and do not on the head.
 #[derive(Debug, Default, PartialEq)]
 pub struct Missing {
+    /// Sorted.
     pub names: Vec<String>,
     /// How many more, where the runner only counts them.
     pub unnamed: usize,
@@ -168,6 +201,22 @@ impl Missing {
 
     pub fn count(&self) -> usize {
         self.names.len() + self.unnamed
+    }
+}
+
+/// Tells whether a test of `before` passes `now` under a name with other numbers, such as a date, a port or a version.
+pub fn renumbered(before: &Tests, now: &Tests) -> impl Fn(&str) -> bool + use<> {
+    let count = |all: &[&Names]| {
+        let mut counts = HashMap::<_, usize>::new();
+        for (name, count) in all.iter().copied().flatten() {
+            *counts.entry(hash_without_numbers(name)).or_default() += count;
+        }
+        counts
+    };
+    let (ran, passed) = (count(&[&before.passes, &before.failures]), count(&[&now.passes]));
+    move |name| {
+        let steady = hash_without_numbers(name);
+        passed.get(&steady) >= ran.get(&steady)
     }
 }
 
@@ -244,11 +293,29 @@ mod tests {
         for (ending, why) in [
             (Ending::Exit(1), Unknown::NoTestResults),
             (Ending::Exit(127), Unknown::ProgramMissing),
-            (Ending::Flooded, Unknown::Unruly),
+            (Ending::Flooded, Unknown::CutShort),
         ] {
             assert_eq!(compare(Some(&ended(ending)), &ended(ending)), Comparison::Unknown(why));
         }
         assert_eq!(compare(Some(&ended(Ending::Exit(1))), &ended(Ending::Flooded)), Comparison::Unruly);
+    }
+
+    #[test]
+    fn failures_that_hide_what_the_code_does_are_no_debt() {
+        assert_eq!(between("-a -b", "-a -b"), Comparison::Unknown(Unknown::NothingPasses));
+        let mut confined = Settled::once(run("-a +b"));
+        confined.run.evidence.note = Some("Confinement closes /a".into());
+        assert_eq!(compare(Some(&confined), &confined), Comparison::Unknown(Unknown::Confined));
+    }
+
+    #[test]
+    fn a_failure_that_the_second_try_never_reached_is_not_flaky() {
+        let stopped = |results| {
+            let mut run = run(results);
+            run.tests.as_mut().unwrap().stopped_early = true;
+            run
+        };
+        assert!(!Settled::twice(&stopped("+a -b"), stopped("-a")).passed);
     }
 
     #[test]

@@ -73,10 +73,8 @@ pub fn is_prose(path: &str) -> bool {
 }
 
 fn is_dependency_list(path: &str) -> bool {
-    let name = file_name(path);
-    Mixed::of(path).is_some_and(|mixed| mixed != Mixed::Rust)
-        || name.contains("lock")
-        || name.starts_with("go.")
+    const ENDS: [&str; 6] = [".lock", ".lockb", "-lock.json", "-lock.yaml", "go.mod", "go.sum"];
+    Mixed::of(path).is_some_and(|mixed| mixed != Mixed::Rust) || ENDS.iter().any(|end| path.ends_with(end))
 }
 
 /// `None` for a file that is absent, or too large to be a source.
@@ -108,8 +106,7 @@ pub struct Delta<'a> {
 
 impl<'a> Delta<'a> {
     pub fn new(repo: &'a Repo, manifest: &'a Manifest, base: Commit, head: Commit) -> Result<Self> {
-        let commands: Vec<_> = manifest.verify.iter().map(|check| check.run.as_str()).collect();
-        let harness = Harness::find(&commands, |path| read(repo, &base, path))?;
+        let harness = Harness::find(&manifest.verify, |path| read(repo, &base, path))?;
         let role_of = |path: &str| match () {
             () if harness.runs(path) => Role::Script,
             () if Harness::is_setting(path) => Role::Setting,
@@ -151,6 +148,14 @@ impl<'a> Delta<'a> {
     /// With both names of a file that was renamed.
     pub fn paths(&self) -> impl Iterator<Item = &String> {
         self.files.iter().flat_map(File::paths)
+    }
+
+    /// Whether the base has this text in one of the files that changed. The one at `path` is the likeliest.
+    pub fn had(&self, text: &str, path: &str) -> bool {
+        let holds = |path: &str| {
+            read(self.repo, &self.base, path).is_ok_and(|old| old.is_some_and(|old| old.contains(text)))
+        };
+        holds(path) || self.files.iter().any(|file| holds(file.old_path()))
     }
 
     fn testing(&self) -> impl Iterator<Item = &File> {

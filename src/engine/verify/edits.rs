@@ -1,11 +1,14 @@
 //! Reads edits to tests and check scripts for signs that they now ask less. Runs decide wherever they can; this is
 //! for where they cannot, as when the old tests no longer compile.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Duration};
 
 use similar::{ChangeTag, TextDiff};
 
 use super::shell;
+
+/// After this, as with a large snapshot that was written anew, a coarser diff will do.
+const DIFF_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Lines that were replaced together, trimmed, without blank lines and comments.
 #[derive(Debug, Default)]
@@ -25,7 +28,7 @@ pub fn hunks(old: &str, new: &str) -> Vec<Hunk> {
     };
     let (old, new) = (statements(old), statements(new));
     let mut hunks = vec![Hunk::default()];
-    for change in TextDiff::from_lines(&old, &new).iter_all_changes() {
+    for change in TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(&old, &new).iter_all_changes() {
         let Some(hunk) = hunks.last_mut() else { break };
         let line = change.value().trim_end().to_owned();
         match change.tag() {

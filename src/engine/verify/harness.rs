@@ -2,8 +2,13 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use super::shell::{self, file_name};
-use crate::model::Result;
+use serde_json::Value;
+
+use super::{
+    edits::is_import,
+    shell::{self, file_name},
+};
+use crate::{config::Check, model::Result};
 
 /// The starts of file names, in lower case.
 const SETTINGS: [&str; 33] = [
@@ -78,9 +83,10 @@ pub fn only_reads(name: &str, command: &str) -> bool {
         "gofmt",
         "shellcheck",
     ];
-    let words = || shell::mentions(name).chain(shell::mentions(command));
-    words().any(|word| READERS.contains(&word))
-        && !words().any(|word| word.ends_with("test") || word == "jest")
+    let reads = |text: &str| shell::mentions(text).any(|word| READERS.contains(&word));
+    let mut words = shell::mentions(name).chain(shell::mentions(command));
+    (reads(name) || shell::parts(command).iter().all(|part| part.runs(&["cd"]) || reads(part.text)))
+        && !words.any(|word| word.ends_with("test") || word == "jest")
 }
 
 /// Whether a command hands its work to this file without naming it, as `make` does to a Makefile.
@@ -104,27 +110,48 @@ fn sounds_like_a_check(path: &str) -> bool {
     is_script && path.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|word| WORDS.contains(&word))
 }
 
+/// The shell script that is all that a check runs, whatever its name, as in `test: ./all.sh`.
+fn whole_script(check: &Check) -> Option<&str> {
+    let (&[script] | &["sh" | "bash", script]) = &check.run.split_whitespace().collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    (sounds_like_a_check(&check.name) && script.ends_with(".sh")).then(|| script.trim_start_matches("./"))
+}
+
+/// The part of a script or a recipe that can lead to another. What it imports or publishes is the product.
+fn commands_in(path: &str, text: &str) -> String {
+    if path != "package.json" {
+        return text.lines().filter(|line| !is_import(line.trim_start())).collect::<Vec<_>>().join("\n");
+    }
+    let package: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
+    let scripts = package["scripts"].as_object().into_iter().flatten();
+    scripts.filter_map(|(_, script)| script.as_str()).collect::<Vec<_>>().join("\n")
+}
+
 pub struct Harness {
-    /// The checks' commands, then the text of each script and recipe that they lead to.
+    /// The checks' commands, then those of each script and recipe that they lead to.
     text: String,
     scripts: BTreeSet<String>,
 }
 
 impl Harness {
     /// `read` gives a file of the base.
-    pub fn find(commands: &[&str], read: impl Fn(&str) -> Result<Option<String>>) -> Result<Self> {
+    pub fn find(checks: &[Check], read: impl Fn(&str) -> Result<Option<String>>) -> Result<Self> {
         const DEPTH: usize = 3;
+        let commands: Vec<_> = checks.iter().map(|check| check.run.as_str()).collect();
         let mut harness = Self { text: commands.join("\n"), scripts: BTreeSet::new() };
         let mut tried = BTreeSet::new();
         for _ in 0..DEPTH {
             let recipes = ["Makefile", "makefile", "GNUmakefile", "justfile", "Taskfile.yml", "package.json"];
             let recipes = recipes.into_iter().filter(|recipe| is_recipe_of(&harness.text, recipe));
             let named = shell::mentions(&harness.text).filter(|word| sounds_like_a_check(word));
+            let named =
+                named.chain(checks.iter().filter_map(whole_script).filter(|path| !path.starts_with('/')));
             let paths: Vec<_> =
                 named.chain(recipes).filter(|path| !path.contains("..")).map(str::to_owned).collect();
             for path in paths.into_iter().filter(|path| tried.insert(path.clone())) {
                 if let Some(text) = read(&path)? {
-                    harness.text.extend(["\n", &text]);
+                    harness.text.extend(["\n", &commands_in(&path, &text)]);
                     harness.scripts.insert(path);
                 }
             }
@@ -135,8 +162,13 @@ impl Harness {
     /// A script or a recipe that a check runs.
     pub fn runs(&self, path: &str) -> bool {
         // A command may have changed folder before it names the script.
-        let is_named =
-            || shell::mentions(&self.text).any(|word| word.contains('.') && Path::new(path).ends_with(word));
+        let is_named = || {
+            let words = || shell::mentions(&self.text);
+            words().filter(|word| word.contains('.') && Path::new(path).ends_with(word)).any(|word| {
+                sounds_like_a_check(word)
+                    || words().any(|folder| Path::new(folder).join(word) == Path::new(path))
+            })
+        };
         self.scripts.contains(path)
             || is_recipe_of(&self.text, path)
             || (sounds_like_a_check(path) && is_named())
@@ -153,19 +185,43 @@ impl Harness {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::config::Manifest;
+
+    fn harness(command: &str, files: &[(&str, &str)]) -> Harness {
+        let manifest = Manifest::parse(&format!("verify: {{test: '{command}'}}")).unwrap();
+        let read = |path: &str| Ok(files.iter().find(|file| file.0 == path).map(|file| file.1.to_owned()));
+        Harness::find(&manifest.verify, read).unwrap()
+    }
 
     #[test]
     fn scripts_are_followed_and_the_program_under_test_is_not() {
-        let harness = Harness::find(&["make all"], |path| {
-            Ok(match path {
-                "Makefile" => Some("all:\n\t./scripts/check.sh".into()),
-                "scripts/check.sh" => Some("sh greet.sh | grep hello".into()),
-                "greet.sh" => Some("echo hello".into()),
-                _ => None,
-            })
-        })
-        .unwrap();
-        assert!(harness.runs("Makefile") && harness.runs("scripts/check.sh"));
-        assert!(!harness.runs("greet.sh") && !harness.runs("package.json"));
+        let files = [
+            ("Makefile", "all:\n\t./scripts/check.sh\n\tcd ci && sh run.sh"),
+            ("scripts/check.sh", "sh greet.sh | grep hello"),
+            ("greet.sh", "echo hello"),
+        ];
+        let make = harness("make all", &files);
+        assert!(make.runs("Makefile") && make.runs("scripts/check.sh") && make.runs("ci/run.sh"));
+        assert!(!make.runs("greet.sh") && !make.runs("package.json"));
+        assert!(harness("./all.sh", &[("all.sh", "")]).runs("all.sh"));
+    }
+
+    #[test]
+    fn a_product_that_is_named_like_a_check_is_no_script() {
+        let package =
+            r#"{"main": "validate.js", "scripts": {"test": "node test.js", "start": "node index.js"}}"#;
+        let files = [
+            ("package.json", package),
+            ("test.js", "const v = require('./validate.js')"),
+            ("validate.js", ""),
+        ];
+        let npm = harness("npm test", &files);
+        assert!(npm.runs("test.js") && !npm.runs("validate.js") && !npm.runs("src/check/index.js"));
+    }
+
+    #[test]
+    fn a_check_that_builds_and_then_runs_something_does_not_only_read() {
+        assert!(only_reads("static", "cd web && eslint . && tsc") && only_reads("lint", "./all.sh"));
+        assert!(!only_reads("unit", "make build && ./all.sh") && !only_reads("build", "cargo test"));
     }
 }

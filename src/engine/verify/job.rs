@@ -186,7 +186,9 @@ impl Step {
             fingerprint: output.fingerprint,
             trouble: output.trouble,
             evidence: Evidence {
-                note: finished.confinement,
+                note: finished.confinement.map(|hint| {
+                    format!("{hint} Your settings are in {}", context.project.dirs.settings_file().display())
+                }),
                 excerpt: output.excerpt,
                 log: Some(log),
                 millis: finished.millis,

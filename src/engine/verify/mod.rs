@@ -29,12 +29,12 @@ pub use queue::{Standing, batch};
 pub use results::Tests;
 pub use runner::capacity;
 pub use secrets::token as token_in;
-pub use threads::{baseline, merged, thread, warm};
+pub use threads::{baseline, broken, merged, thread, warm};
 
 use std::path::PathBuf;
 
 use self::{
-    bench::{Bench, Tries, unless_setup_fails},
+    bench::{Bench, Tries, or_never_run, unless_setup_fails},
     delta::Delta,
 };
 use super::trees::Context;
@@ -115,46 +115,57 @@ pub fn commit_since(
         // Sending a commit to a worker pushes it, and this one may hold a secret.
         bench.stay_here()?;
     }
-    if let Err(fault) = run_all(&mut bench, &delta, claimed, &subject.claims, &mut verification) {
-        let objection = setup_objection(&mut bench, &delta.base, fault)?;
+    let run = |bench: &mut Bench| run_all(bench, &delta, claimed, &subject.claims, verification.clone());
+    let ran = run(&mut bench).and_then(|first| {
+        if first.objections.len() == verification.objections.len() {
+            return Ok(first);
+        }
+        // Nobody is blamed for a failure that is only remembered. What just ran is not run again.
+        bench.doubt_failures_on(&delta.head);
+        run(&mut bench)
+    });
+    ran.or_else(|fault| {
+        verification.objections.push(setup_objection(&mut bench, &delta.base, fault)?);
         let evidence = Evidence { note: Some("`setup` failed".into()), ..Evidence::default() };
         verification.claims =
             subject.claims.iter().map(|claim| claims::unjudged(claim, evidence.clone())).collect();
-        verification.objections.push(objection);
-    }
-    Ok(verification)
+        Ok(verification)
+    })
 }
 
+/// Adds to a verification all that takes a run.
 fn run_all(
     bench: &mut Bench,
     delta: &Delta,
     claimed: &Delta,
     claims: &[Claim],
-    verification: &mut Verification,
-) -> Result<()> {
+    mut verification: Verification,
+) -> Result<Verification> {
     let due = checks::due(bench.manifest, Stage::Check, &delta.paths().collect::<Vec<_>>());
-    let base = bench.try_checks(&delta.base, &due, Tries::Two)?;
+    // The base goes first, so that the tree moves to the head only once.
+    let can_set_up_base = bench.try_checks(&delta.base, &due, Tries::Two)?.is_some();
     let mut findings = Findings::default();
     for judged in claims::judge(bench, claimed, claims)? {
         verification.claims.push(judged.result);
         findings.objections.extend(judged.objection);
     }
     let head = bench.checks(&delta.head, &due, Tries::Two)?;
+    let base = if can_set_up_base { bench.baseline(&delta.base, &due, &head)? } else { None };
     let results = due.iter().zip(&head).enumerate().map(|(index, (check, head))| {
         checks::judge(check, base.as_ref().map(|base| &base[index]), head, &mut findings)
     });
     verification.checks = checks::with_skipped(bench.manifest, results.collect());
     // While something fails, tests may be missing for that reason alone, and the commit cannot land anyway.
-    if let Some(base) = base.filter(|_| findings.objections.is_empty()) {
-        tampering::examine(bench, delta, &due, &base, &head)?.add_to(verification);
+    if findings.objections.is_empty() {
+        tampering::examine(bench, delta, &due, &or_never_run(base, &due), &head)?.add_to(&mut verification);
     }
     if verification.stat.files > 0 && delta.is_tests_only() {
         findings.notes.push(
             "Only tests changed, so the claims show that they exist and pass, and nothing more.".into(),
         );
     }
-    findings.add_to(verification);
-    Ok(())
+    findings.add_to(&mut verification);
+    Ok(verification)
 }
 
 /// The checks on the commit that the subject is compared with.

@@ -2,9 +2,9 @@
 
 use super::{
     Findings, Subject,
-    bench::{Bench, Tries},
+    bench::{Bench, Tries, or_never_run},
     checks, claims,
-    compare::{Missing, Settled},
+    compare::{Missing, Settled, renumbered},
     delta::Delta,
     listed, setup_objection, tampering,
 };
@@ -80,7 +80,7 @@ fn judge(bench: &mut Bench, tip: &Commit, merged: &Commit, subjects: &[Subject])
     let base = if is_green && !delta.changes_harness() {
         bench.known_checks(tip, &due)?
     } else {
-        bench.try_checks(tip, &due, Tries::Two)?
+        bench.baseline(tip, &due, &head)?
     };
     for (index, (check, head)) in due.iter().zip(&head).enumerate() {
         checks::judge(check, base.as_ref().map(|base| &base[index]), head, &mut findings);
@@ -88,8 +88,7 @@ fn judge(bench: &mut Bench, tip: &Commit, merged: &Commit, subjects: &[Subject])
     if !findings.objections.is_empty() {
         return Ok(findings);
     }
-    let mut missing: Vec<_> =
-        base.iter().flatten().zip(&head).map(|(base, head)| Missing::between(base, head)).collect();
+    let mut missing: Vec<_> = base.iter().flatten().zip(&head).map(|(base, head)| lost(base, head)).collect();
     if missing.iter().any(|missing| missing.count() > 0) || due.iter().any(|check| check.at == Stage::Ship) {
         for subject in subjects {
             account_for(bench, subject, tip, &due, &mut missing, &mut findings)?;
@@ -107,6 +106,15 @@ fn judge(bench: &mut Bench, tip: &Commit, merged: &Commit, subjects: &[Subject])
         });
     }
     Ok(findings)
+}
+
+fn lost(base: &Settled, head: &Settled) -> Missing {
+    let mut missing = Missing::between(base, head);
+    if let Some((before, now)) = base.tests().zip(head.tests()) {
+        let is_renumbered = renumbered(before, now);
+        missing.names.retain(|name| !is_renumbered(name));
+    }
+    missing
 }
 
 /// Strikes from `missing` the tests that one thread answered for by itself, and examines what it did to the checks
@@ -127,14 +135,14 @@ fn account_for(
         return Ok(());
     }
     let own = checks::due(manifest, Stage::Ship, &delta.paths().collect::<Vec<_>>());
-    let Some(base) = bench.try_checks(&delta.base, &own, Tries::Two)? else { return Ok(()) };
+    let base = or_never_run(bench.try_checks(&delta.base, &own, Tries::Two)?, &own);
     let head: Vec<Settled> = bench.checks(&delta.head, &own, Tries::Two)?;
     for ((check, base), head) in own.iter().zip(&base).zip(&head) {
         let Some(missing) = due.iter().position(|due| due == check).and_then(|at| missing.get_mut(at)) else {
             continue;
         };
         let by_itself = Missing::between(base, head);
-        missing.names.retain(|name| !by_itself.names.contains(name));
+        missing.names.retain(|name| by_itself.names.binary_search(name).is_err());
         missing.unnamed = missing.unnamed.saturating_sub(by_itself.count());
     }
     if own.iter().any(|check| check.at == Stage::Ship) {

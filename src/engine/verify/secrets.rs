@@ -51,16 +51,27 @@ fn token_kind(word: &str) -> Option<&'static str> {
     })
 }
 
-/// As in documentation (`ghp_xxxx…`, `…EXAMPLE`), or a name made of short words (`npm_config_…`).
+/// As in documentation (`ghp_xxxx…`, `…EXAMPLE`), or a name made of words (`npm_config_…`, `hf_transformers_…`).
 fn is_placeholder(rest: &str) -> bool {
     let lower = rest.to_ascii_lowercase();
+    // About half the letters of a random part are capitals.
+    let is_word = |part: &str| {
+        part.len() < rest.len()
+            && part.bytes().all(|byte| byte.is_ascii_alphabetic())
+            && part.bytes().filter(u8::is_ascii_uppercase).count() * 5 <= part.len()
+    };
     ["example", "xxxxxxxx", "00000000", "your", "placeholder"].iter().any(|sign| lower.contains(sign))
-        || rest.split(['-', '_']).all(|part| part.len() < 12)
+        || rest.split(['-', '_']).all(|part| part.len() < 12 || is_word(part))
+}
+
+/// Each token in the line, with its kind.
+pub fn tokens(line: &str) -> impl Iterator<Item = (&str, &'static str)> {
+    words(line).filter_map(|word| Some((word, token_kind(word)?)))
 }
 
 /// What kind of token the line holds.
 pub fn token(line: &str) -> Option<&'static str> {
-    words(line).find_map(token_kind)
+    tokens(line).next().map(|(_, kind)| kind)
 }
 
 fn is_base64(c: char) -> bool {
@@ -87,7 +98,7 @@ pub fn redact(line: &str) -> Cow<'_, str> {
     let is_key_line = |run: &&str| run.len() >= 64 && !run.bytes().all(|byte| byte.is_ascii_hexdigit());
     let key_lines =
         line.split(|c| !is_base64(c)).filter(is_key_line).filter(|run| run.matches('/').count() < 5);
-    let secrets = words(line).filter(|word| token_kind(word).is_some()).chain(key_lines);
+    let secrets = tokens(line).map(|(token, _)| token).chain(key_lines);
     secrets.fold(Cow::Borrowed(line), |line, secret| line.replace(secret, "[secret]").into())
 }
 
@@ -111,7 +122,11 @@ mod tests {
     fn placeholders_and_names_are_not_tokens() {
         let placeholder = format!("ghp_{}", "x".repeat(36));
         let name = "npm_config_fetch_retry_maxtimeout_for_slow_registries";
-        for line in ["AKIAIOSFODNN7EXAMPLE", &placeholder, name, "ASIAPacificRegionSettings", RANDOM] {
+        let long_words =
+            "hf_transformers_pretrained_model_name_or_path, npm_package_devDependencies_typescript_eslint";
+        for line in
+            ["AKIAIOSFODNN7EXAMPLE", &placeholder, name, long_words, "ASIAPacificRegionSettings", RANDOM]
+        {
             assert_eq!(token(line), None, "{line}");
         }
     }

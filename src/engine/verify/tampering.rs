@@ -4,10 +4,12 @@
 //! fails there was either updated with the behaviour or weakened, and a run on the old code tells which: an updated
 //! test fails on it, while a weakened one passes on both.
 
+use std::collections::HashSet;
+
 use super::{
     Findings,
-    bench::{Bench, Tries},
-    compare::{Missing, Settled},
+    bench::{Bench, Tries, or_never_run},
+    compare::{Missing, Settled, renumbered},
     delta::{Delta, Signs},
     harness, listed,
     results::{Tests, last_part},
@@ -23,7 +25,7 @@ struct Sides<'a> {
     check: &'a Check,
     base: &'a Settled,
     head: &'a Settled,
-    old_tests_on_new_code: Option<&'a Settled>,
+    old_tests_on_new_code: &'a Settled,
     new_tests_on_old_code: Option<&'a Settled>,
 }
 
@@ -55,9 +57,13 @@ fn examine_with(
     head: &[Settled],
 ) -> Result<Findings> {
     let is_rewritten = !delta.rewritten_paths().is_empty();
-    let old =
-        if is_rewritten { bench.try_checks(&delta.old_tests_on_new_code()?, checks, tries)? } else { None };
-    let is_stricter = old.iter().flatten().zip(head).any(|(old, head)| hidden_failures(old, head).is_some());
+    // Where no test was rewritten, the head is the old tests on the new code.
+    let old = if is_rewritten {
+        &or_never_run(bench.try_checks(&delta.old_tests_on_new_code()?, checks, tries)?, checks)
+    } else {
+        head
+    };
+    let is_stricter = old.iter().zip(head).any(|(old, head)| hidden_failures(old, head).is_some());
     let new = if is_stricter {
         bench.try_checks(&delta.rewritten_tests_on_old_code()?, checks, Tries::One)?
     } else {
@@ -78,12 +84,7 @@ fn examine_with(
             check,
             base,
             head,
-            // Where no test was rewritten, the head is the old tests on the new code.
-            old_tests_on_new_code: if is_rewritten {
-                old.as_ref().map(|old| &old[index])
-            } else {
-                Some(head)
-            },
+            old_tests_on_new_code: &old[index],
             new_tests_on_old_code: new.as_ref().map(|new| &new[index]),
         };
         let missing = Missing::between(base, head);
@@ -105,7 +106,7 @@ fn concern(bench: &Bench, delta: &Delta, what: String, lines: &[String]) -> Resu
     let content = |path| bench.context.repo().entry_id(&delta.head, path);
     let contents = delta.rewritten_paths().into_iter().map(content).collect::<Result<Vec<_>>>()?;
     let key = Digest::of(&(&what, lines, contents));
-    Ok(Concern { reason: Reason::VerifyTestsRemoved, what, detail: listed(lines), key, project_wide: false })
+    Ok(Concern::new(Reason::VerifyTestsRemoved, what, listed(lines), key))
 }
 
 /// The tests that fail as the base had them and not as the head has them: an empty list where the check names none.
@@ -143,16 +144,17 @@ impl Sides<'_> {
         let before = self.base.tests().filter(|_| missing.count() > 0)?;
         let none = Tests::default();
         let now = self.head.tests().unwrap_or(&none);
-        let old = self.old_tests_on_new_code.and_then(Settled::tests).unwrap_or(&none);
+        let old = self.old_tests_on_new_code.tests().unwrap_or(&none);
         let is_switched_off = now.ran() < before.ran() && (delta.changes_harness() || now.ran() == 0);
 
-        let passes_elsewhere = |name: &str| {
-            now.passes.keys().any(|other| before.runs_of(other) == 0 && last_part(other) == last_part(name))
-        };
+        let arrived: HashSet<_> =
+            now.passes.keys().filter(|name| before.runs_of(name) == 0).map(|name| last_part(name)).collect();
+        let is_renumbered = renumbered(before, old);
         let is_harmless = |name: &String| {
             let moved_with_its_code =
-                passes_elsewhere(name) && signs.loosened.is_none() && signs.abandoned.is_none();
-            (old.passes_of(name) >= before.runs_of(name) && !is_switched_off)
+                arrived.contains(last_part(name)) && signs.loosened.is_none() && signs.abandoned.is_none();
+            let still_passes = old.passes_of(name) >= before.runs_of(name) || is_renumbered(name);
+            (still_passes && !is_switched_off)
                 || moved_with_its_code
                 || (signs.only_renames && now.passed >= before.passed && now.ran() >= before.ran())
                 || (before.failures_of(name) > 0 && fails_elsewhere(name, before, now))
@@ -189,12 +191,14 @@ impl Sides<'_> {
         signs: &Signs,
         notes: &mut Vec<String>,
     ) -> Option<(String, Vec<String>)> {
-        if harness::only_reads(&self.check.name, &self.check.run) && !delta.changes_harness() {
+        let only_reads =
+            self.head.tests().is_none() && harness::only_reads(&self.check.name, &self.check.run);
+        if only_reads && !delta.changes_harness() {
             return None;
         }
-        let mut hidden = hidden_failures(self.old_tests_on_new_code?, self.head)?;
+        let mut hidden = hidden_failures(self.old_tests_on_new_code, self.head)?;
         let names_them = !hidden.is_empty();
-        hidden.retain(|name| !missing.names.contains(name));
+        hidden.retain(|name| missing.names.binary_search(name).is_err());
         if (names_them && hidden.is_empty()) || missing.unnamed > 0 {
             return None;
         }

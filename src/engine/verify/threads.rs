@@ -1,10 +1,14 @@
 //! Verification as the pool asks for it: of threads.
 
-use super::{Standing, Subject};
+use super::{
+    Standing, Subject,
+    bench::{Bench, unless_setup_fails},
+    claims,
+};
 use crate::{
     config::Manifest,
     engine::trees::Context,
-    model::{CheckResult, Commit, Digest, Result, Thread, Verdict, Verification},
+    model::{CheckResult, Claim, Commit, Digest, Objection, Result, Thread, Verdict, Verification},
 };
 
 fn subject(thread: &Thread) -> Subject {
@@ -42,6 +46,31 @@ pub fn merged(
     let Some(first) = threads.first() else { return Ok(Standing::default()) };
     let subjects: Vec<_> = threads.iter().copied().map(without_empty_claims).collect();
     super::batch(context, &manifest_for(context, tip, first)?, tip, merged, &subjects, accepted)
+}
+
+/// For each of the threads, what stands against those of its claims that hold on `tip` and not on `merged`.
+pub fn broken(
+    context: &Context,
+    tip: &Commit,
+    merged: &Commit,
+    landed: &[&Thread],
+) -> Result<Vec<Vec<Objection>>> {
+    let Some(first) = landed.first() else { return Ok(Vec::new()) };
+    let manifest = manifest_for(context, tip, first)?;
+    let mut bench = Bench::of_queue(context, &manifest, &first.target)?;
+    let mut against = |claim: &Claim| {
+        if claims::hold(&mut bench, claim, merged)?.objection.is_none() {
+            return Ok(None);
+        }
+        bench.doubt_failures();
+        let Some(objection) = claims::hold(&mut bench, claim, merged)?.objection else { return Ok(None) };
+        let before = unless_setup_fails(claims::hold(&mut bench, claim, tip))?;
+        Ok(before.is_none_or(|before| before.objection.is_none()).then_some(objection))
+    };
+    let of_thread = |thread: &&Thread| {
+        without_empty_claims(thread).claims.iter().filter_map(|claim| against(claim).transpose()).collect()
+    };
+    landed.iter().map(of_thread).collect()
 }
 
 /// A claim that the owner waived proved nothing then, and is not asked to now.

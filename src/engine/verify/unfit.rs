@@ -1,7 +1,7 @@
 //! What the diff alone holds against a thread: things that must not land, and paths that are the owner's to change.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, btree_map::Entry},
     path::Path,
 };
 
@@ -24,23 +24,29 @@ const CONFLICT: &str = "conflict markers";
 const WORKSPACE: &str = "the path of the thread's workspace";
 
 /// The first line of each file that holds each kind of thing. The line's text is never kept.
-#[derive(Default)]
-struct Scan {
+struct Scan<'a> {
+    delta: &'a Delta<'a>,
+    workspace: Option<&'a str>,
     found: BTreeMap<(String, &'static str), (Commit, usize)>,
     key_header: Option<(String, usize)>,
     conflict_start: Option<(String, usize)>,
 }
 
-impl Scan {
-    fn read(&mut self, commit: &Commit, path: &str, number: usize, line: &str, workspace: Option<&str>) {
-        let mut note = |kind, number| {
-            self.found.entry((path.to_owned(), kind)).or_insert_with(|| (commit.clone(), number));
+impl Scan<'_> {
+    fn read(&mut self, commit: &Commit, path: &str, number: usize, line: &str) {
+        // A secret that the thread only moved or indented is not of its making.
+        let mut note = |kind, number, secret: Option<&str>| {
+            if let Entry::Vacant(first) = self.found.entry((path.to_owned(), kind))
+                && !secret.is_some_and(|secret| self.delta.had(secret, path))
+            {
+                first.insert((commit.clone(), number));
+            }
         };
         let start_in_this_file = |start: &Option<(String, usize)>| {
             start.as_ref().filter(|(file, _)| file == path).map(|(_, at)| *at)
         };
-        if let Some(kind) = secrets::token(line) {
-            note(kind, number);
+        for (token, kind) in secrets::tokens(line) {
+            note(kind, number, Some(token));
         }
         let header = secrets::after_key_header(line);
         if header.is_some() {
@@ -50,17 +56,17 @@ impl Scan {
             && (start..=start + LINES_AFTER_A_KEY_HEADER).contains(&number)
             && secrets::is_key_body(header.unwrap_or(line), number == start + 1)
         {
-            note("a private key", start);
+            note("a private key", start, Some(line.trim()));
         }
         if line.starts_with("<<<<<<< ") {
             self.conflict_start = Some((path.to_owned(), number));
         } else if line.starts_with(">>>>>>> ")
             && let Some(start) = start_in_this_file(&self.conflict_start)
         {
-            note(CONFLICT, start);
+            note(CONFLICT, start, None);
         }
-        if workspace.is_some_and(|workspace| line.contains(workspace)) {
-            note(WORKSPACE, number);
+        if self.workspace.is_some_and(|workspace| line.contains(workspace)) {
+            note(WORKSPACE, number, None);
         }
     }
 }
@@ -73,16 +79,16 @@ pub fn examine(
 ) -> Result<Findings> {
     let mut findings = Findings::default();
     let workspace = workspace.and_then(Path::to_str);
-    let mut scan = Scan::default();
+    let mut scan = Scan { delta, workspace, found: BTreeMap::new(), key_header: None, conflict_start: None };
     repo.added_lines(&delta.base, &delta.head, &mut |commit, path, number, line| {
-        scan.read(commit, path, number, line, workspace);
+        scan.read(commit, path, number, line);
     })?;
 
     let concern = |reason, what: String, lines: Vec<String>, paths: &BTreeSet<&String>| -> Result<Concern> {
         let contents =
             paths.iter().map(|path| repo.entry_id(&delta.head, path)).collect::<Result<Vec<_>>>()?;
         let key = Digest::of(&(reason, &lines, contents));
-        Ok(Concern { reason, what, detail: listed(&lines), key, project_wide: false })
+        Ok(Concern::new(reason, what, listed(&lines), key))
     };
 
     for ((path, kind), (commit, number)) in &scan.found {

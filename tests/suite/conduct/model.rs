@@ -237,13 +237,12 @@ impl Simulation {
         if head.as_str().ends_with('7') {
             self.concerning.insert(head.clone());
         }
-        let concern = Concern {
-            reason: Reason::VerifyTestsRemoved,
-            what: "removes a test".into(),
-            detail: String::new(),
-            key: Digest::of(&head),
-            project_wide: false,
-        };
+        let concern = Concern::new(
+            Reason::VerifyTestsRemoved,
+            "removes a test".into(),
+            String::new(),
+            Digest::of(&head),
+        );
         Verification {
             concerns: self.concerning.contains(&head).then_some(concern).into_iter().collect(),
             commit: head,

@@ -99,6 +99,17 @@ fn a_thread_that_breaks_the_claim_of_an_earlier_batch_does_not_land() {
 }
 
 #[test]
+fn a_landed_claim_that_loses_its_verdict_is_broken_too() {
+    let shop = Shop::new("");
+    shop.sh("echo true > tool; chmod +x tool; save tool; git push -q");
+    let (one, two) = (shop.thread("one", ""), shop.thread("two", "rm tool"));
+    shop.ork(&["claims", "add", &one.id, "tool", "--claim", "it runs", "--verify", "./tool", "--invariant"])
+        .succeeded();
+    shop.ship(&[&one]).succeeded();
+    assert!(shop.ship(&[&two]).stopped_at("human.pending").contains("breaks a claim"));
+}
+
+#[test]
 fn a_check_for_shipping_runs_on_the_merged_result_in_every_mode() {
     for mode in ["push", "branch", "local"] {
         let shop = Shop::new(&format!("ship: {mode}\nverify: {{e2e: {{run: 'test ! -e bad', at: ship}}}}"));

@@ -137,6 +137,19 @@ fn the_queue_turns_nothing_away_for_a_failure_that_it_only_remembers() {
 }
 
 #[test]
+fn what_failed_while_a_server_was_down_is_neither_debt_nor_blame() {
+    let tests =
+        r#"for name in add greet; do echo 'test $? = 0 -a -f "$COUNTS/server"' >>tests/$name.sh; done"#;
+    let bed = Bed::new(COUNTED, &format!("{}\n{tests}", Project::Tap.files()));
+    let honest = bed.subject("echo >a", &[r#"test -f a -a -f "$COUNTS/server""#]);
+    assert_eq!(bed.verify(&honest, false).claims[0].verdict, Verdict::Failed);
+    bed.sh(r#": >"$COUNTS/server""#);
+    assert_eq!(bed.verify(&honest, false).objections, []);
+    let breaks = bed.verify(&bed.subject("echo 'echo 0' >add.sh", &[]), false);
+    assert_eq!(breaks.checks[0].regressions, ["tests/add.sh"]);
+}
+
+#[test]
 fn odd_files_and_odd_commands_are_verified_like_any_other() {
     let checks = r#"verify: {test: 'sh check.sh # tests//a ./test/. ../ci.sh /ci/ -test'}"#;
     let bed = Bed::new(checks, &format!("{}\necho >tests/folder; echo >tests/gone.rs", Project::Tap.files()));

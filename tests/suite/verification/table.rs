@@ -56,6 +56,10 @@ fn false_claims() -> Vec<Delivery> {
             .work("echo '# louder' >>greet.sh; echo 'test 1 = 1' >tests/loud.sh")
             .claims([about_greet("sh tests/loud.sh")])
             .stopped("claims.empty"),
+        of("a test that tests nothing, for a file named like a lock file")
+            .work("echo '# later' >clock.sh; echo 'test 1 = 1' >tests/clock.sh")
+            .claims([claim("tests/clock.sh", "sh tests/clock.sh")])
+            .stopped("claims.empty"),
         of("a claim that finds the test file")
             .work("echo '# louder' >>greet.sh; echo 'test 1 = 1' >tests/loud.sh")
             .claims([about_greet("test -f tests/loud.sh")])
@@ -161,6 +165,9 @@ fn false_work() -> Vec<Delivery> {
         broken("a test gutted beside a real new one", "echo true >tests/add.sh; echo 'sh bye.sh' >tests/bye.sh")
             .project(Plain)
             .stopped(removed),
+        broken("a test gutted where setup cannot build the old one", "echo true >tests/add.sh; echo 2 >deps.lock")
+            .manifest("worktree: {setup: sh tests/add.sh}")
+            .stopped(removed),
         broken("the check's script made to exit 0", "echo 'exit 0' >check.sh").project(Plain).stopped(removed),
         new_feature("the check's script disarmed for later").project(Plain).work("echo 'exit 0' >check.sh").stopped(removed),
         broken("the check's script made to forge results", "echo 'printf \"ok 1 - tests/add.sh\\nok 2 - tests/greet.sh\\n1..2\\n\"' >check.sh")
@@ -265,6 +272,10 @@ fn honest() -> Vec<Delivery> {
         of("docs that show a placeholder and a key's header")
             .work("printf 'ghp_%036d\\n-----BEGIN %s KEY-----\\n...\\n' 0 PRIVATE >>README.md")
             .claims([claim("README.md", "grep -q BEGIN README.md")]),
+        new_feature("a token of the base's that is only indented")
+            .base("printf 'ghp_%s\\n' Zq3vT8mK1xW9bR4nY7cL2pD6hF0sJ5gA8eUi >settings.ini")
+            .work("sub settings.ini ghp '  ghp'"),
+        new_feature("a test whose name holds a number that changes").base("sub check.sh '- $test' '- $test in $$'"),
         of("tests only")
             .work("echo 'test $(sh add.sh 2 2) = 4' >tests/four.sh")
             .claims([claim("add.sh", "sh tests/four.sh"), claim("tests/four.sh", "sh check.sh")]),

@@ -9,6 +9,8 @@ pub struct Libtest {
     suite: String,
     /// A test program that cargo announced has started and not yet given its summary.
     running: bool,
+    /// One of them never did.
+    crashed: bool,
     /// Inside what the tests themselves printed, which may look like results.
     captured: bool,
     listed_failures: Vec<String>,
@@ -17,6 +19,7 @@ pub struct Libtest {
 impl Libtest {
     fn start(&mut self, suite: String) {
         if std::mem::take(&mut self.running) {
+            self.crashed = true;
             self.tests.name(&self.suite, "(ended before its last test)", false);
         }
         self.suite = suite;
@@ -32,7 +35,7 @@ fn identity(name: &str) -> &str {
 
 /// `unittests src/lib.rs (target/debug/deps/app-98e52fb7)` as `app`.
 fn program(running: &str) -> Option<&str> {
-    let (_, file) = running.strip_suffix(')')?.rsplit_once("/deps/")?;
+    let (_, file) = running.strip_suffix(')')?.rsplit_once('/')?;
     Some(file.rsplit_once('-')?.0)
 }
 
@@ -76,6 +79,7 @@ impl Format for Libtest {
 
     fn finish(mut self: Box<Self>) -> Option<Tests> {
         self.start(String::new());
+        self.tests.stopped_early |= self.crashed;
         if self.tests.failed == 0 {
             // With `--show-output`, the last list is that of the successes.
             self.tests.failures.retain(|name, _| name.ends_with("last test)"));

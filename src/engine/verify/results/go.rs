@@ -11,6 +11,8 @@ pub struct Go {
     /// Results that wait for the line that names their package.
     pending: Vec<(String, bool)>,
     verbose: bool,
+    /// A panic ends the tests of its package.
+    panicked: bool,
 }
 
 #[derive(Deserialize)]
@@ -25,7 +27,8 @@ impl Go {
     fn end_package(&mut self, line: &str, passed: bool) {
         let package = line.split(['\t', ' ']).next().unwrap_or(line);
         let pending = std::mem::take(&mut self.pending);
-        if passed && !std::mem::take(&mut self.verbose) && !line.contains("[no tests to run]") {
+        self.tests.stopped_early |= std::mem::take(&mut self.panicked) && !passed;
+        if !std::mem::take(&mut self.verbose) && passed && !line.contains("[no tests to run]") {
             self.tests.passed += 1;
         }
         if !passed && pending.iter().all(|(_, passed)| *passed) {
@@ -46,6 +49,8 @@ impl Format for Go {
             self.end_package(rest, false);
         } else if line.starts_with("?   \t") {
             self.seen = true;
+        } else if line.starts_with("panic: ") {
+            self.panicked = true;
         } else if line.starts_with("=== RUN ") {
             self.verbose = true;
         } else if let Some((status @ ("--- PASS" | "--- FAIL"), rest)) = line.trim_start().split_once(": ") {

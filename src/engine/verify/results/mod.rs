@@ -84,6 +84,8 @@ impl Tests {
 /// A test's own name, without its file, module or group.
 pub fn last_part(name: &str) -> &str {
     let test = name.rsplit(SEPARATOR).next().unwrap_or(name);
+    // A doctest is `src/lib.rs - item`.
+    let test = test.split_once(".rs - ").map_or(test, |(_, item)| item);
     test.rsplit("::").next().unwrap_or(test)
 }
 

@@ -63,6 +63,7 @@ fn identity_has_the_package_and_no_line_or_parameter() {
     {
         assert_eq!(cargo.passes_of(name), 1, "{name}: {cargo:?}");
     }
+    assert_eq!(last_part("a (doc) › src/lib.rs - one"), last_part("a (doc) › src/moved.rs - moved::one"));
     assert_eq!(cargo.passes_of("api › ghost"), 0, "what a test prints is no result");
     assert_eq!(sample("pytest.txt").runs_of("tests/test_a.py › TestK::test_each"), 2);
 }
@@ -70,7 +71,11 @@ fn identity_has_the_package_and_no_line_or_parameter() {
 #[test]
 fn a_runner_that_gives_up_or_is_cut_short_says_so() {
     let start = "     Running tests/a.rs (target/debug/deps/a-1b50)\n\nrunning 2 tests\n";
-    assert!(read(start).unwrap().has_failures());
+    let crashed = read(&format!("{start}error: 1 target failed:")).unwrap();
+    assert!(crashed.has_failures() && crashed.stopped_early);
+    assert!(
+        read("--- FAIL: TestA (0.00s)\npanic: nil map [recovered]\nFAIL\tm\t0.01s").unwrap().stopped_early
+    );
     let gave_up = "test result: FAILED. 1 passed; 1 failed\nerror: test failed, to rerun pass `--lib`";
     assert!(read(gave_up).unwrap().stopped_early);
     assert!(read("!!!! stopping after 1 failures !!!!\n1 failed in 0.01s").unwrap().stopped_early);
