@@ -1,5 +1,7 @@
 //! Verifying, shipping and closing threads on the owner's command.
 
+use std::collections::BTreeMap;
+
 use super::{App, Mark, steer::require_no_agent};
 use crate::{
     engine::{ship, trees::Workspace},
@@ -10,6 +12,8 @@ use crate::{
 #[derive(Debug, Clone, Default)]
 pub struct ShipOrder {
     pub threads: Vec<ThreadId>,
+    /// The commits that the owner was shown. A thread that has moved past its own refuses the whole order.
+    pub seen: BTreeMap<ThreadId, Commit>,
     pub to: Option<String>,
     /// The owner's word for the threads' pauses, their reviews and the push.
     pub authorize: bool,
@@ -35,6 +39,10 @@ impl App {
     pub fn ship(&self, order: &ShipOrder) -> Result<Mark> {
         order.to.as_deref().map(|to| self.ctx.repo().require_tip(to)).transpose()?;
         let key = order.authorize.then(|| self.key()).transpose()?;
+        // A refusal takes back what it appended, and the owner must be able to see a commit that caused one.
+        for id in order.seen.keys() {
+            self.amend(id, |thread| Ok(Vec::from_iter(self.commits_by_hand(thread)?)))?;
+        }
         let submitted = self.submit(&order.threads, |tx| {
             for id in &order.threads {
                 let thread = tx.thread(id)?;
@@ -50,11 +58,7 @@ impl App {
                 if thread.landing.is_none() {
                     require_no_agent(&thread)?;
                     let retarget = order.to.clone().filter(|to| *to != thread.target).map(Event::Retargeted);
-                    // A watch makes no commit, and would notice a person's only at its next look.
-                    let moved = match thread.forge.awaited {
-                        Some(_) => ship::head_moved(&self.ctx, &thread)?,
-                        None => self.seen_commits(&thread)?,
-                    };
+                    let moved = self.commits_by_hand(&thread)?;
                     let events = moved.into_iter().chain(retarget).chain([Event::Jumped(step)]);
                     events.into_iter().try_for_each(|event| tx.append(id, event))?;
                     if order.pull_request {
@@ -62,6 +66,12 @@ impl App {
                     }
                 }
                 let thread = tx.thread(id)?;
+                if let Some(seen) = order.seen.get(id).filter(|seen| **seen != thread.head) {
+                    let moved = format!("{} has moved past commit {}", thread.name(), seen.short());
+                    return Err(
+                        Fault::new(Reason::AnswerRefused, moved).next("look at its diff, then ship it again")
+                    );
+                }
                 if let Some(key) = key.as_ref().filter(|_| thread.landing.is_none()) {
                     let ruling = Ruling::AuthorizePush {
                         commit: thread.head.clone(),
@@ -75,6 +85,15 @@ impl App {
             Ok(())
         });
         submitted.map(|(mark, ())| mark)
+    }
+
+    fn commits_by_hand(&self, thread: &Thread) -> Result<Option<Event>> {
+        match thread.forge.awaited {
+            _ if thread.landing.is_some() => Ok(None),
+            // A watch makes no commit, and would notice a person's only at its next look.
+            Some(_) => ship::head_moved(&self.ctx, thread),
+            None => self.seen_commits(thread),
+        }
     }
 
     fn ask_for_pull_request(&self, tx: &mut Tx, id: &ThreadId) -> Result<()> {

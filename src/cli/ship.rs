@@ -48,6 +48,7 @@ impl Ship {
             authorize: self.authorize_push.is_some(),
             name: self.authorize_push.flatten(),
             pull_request: self.pr,
+            ..ShipOrder::default()
         };
         let mark = app.ship(&order)?;
         let (threads, stop) = follow::drive(shell, &app, &order.threads, mark)?;

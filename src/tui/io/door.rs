@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::{
     app::{Answer, App, Listed, MergeOrder, NewThread, Opened, ShipOrder},
-    model::{Channel, Fault, Reason, Result, Squad, Summary, ThreadId, VerifyScope},
+    model::{Channel, Result, Squad, Summary, ThreadId, VerifyScope},
     store::Scope,
     tui::{Message, Offer, Options, Order, Outfit, Project, Reply, Verb, keys::Keymap, theme::Theme},
 };
@@ -101,17 +101,9 @@ pub fn carry_out(app: &App, order: &Order) -> Result<Vec<Message>> {
             app.answer(&replies.iter().cloned().map(answer).collect::<Vec<_>>(), Channel::Terminal)?;
         }
         Order::Ship(seen) => {
-            for (id, commit) in seen {
-                let thread = app.thread(id)?;
-                if thread.head != *commit {
-                    let moved = format!("{} has moved past commit {}", thread.name(), commit.short());
-                    return Err(
-                        Fault::new(Reason::AnswerRefused, moved).next("look at its diff, then ship it again")
-                    );
-                }
-            }
             let threads = seen.iter().map(|(id, _)| id.clone()).collect();
-            app.ship(&ShipOrder { threads, authorize: true, ..ShipOrder::default() })?;
+            let seen = seen.iter().cloned().collect();
+            app.ship(&ShipOrder { threads, seen, authorize: true, ..ShipOrder::default() })?;
         }
         Order::Revise(thread, _, report) => app.revise(thread, report).map(drop)?,
         Order::Wake(threads) => app.wake(threads)?,

@@ -197,6 +197,19 @@ fn the_demo_opens_the_screen_and_leaves_nothing() {
 }
 
 #[test]
+fn shipping_refuses_a_commit_that_the_owner_was_not_shown() {
+    let world = World::new().agent(&[]);
+    let thread = world.json(&["thread", "new", "by hand"])["thread"].take();
+    let mut tui = open(&world);
+    tui.wait_for("not started").send("S").wait_for("Ship 1 thread?");
+    world.git(&["-C", thread["worktree"].as_str().unwrap(), "commit", "--allow-empty", "-qm", "Unseen"]);
+    tui.send("y").wait_for("has moved past");
+    assert!(!world.ork(&["thread", "log", "by-hand"]).ok().stdout.contains("you authorized"));
+    let head = world.git(&["rev-parse", thread["branch"].as_str().unwrap()]);
+    tui.send("S").wait_for(&format!("by-hand at {}", &head[..7]));
+}
+
+#[test]
 fn a_first_run_writes_the_manifest() {
     let world = World::new();
     open(&world)
