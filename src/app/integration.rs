@@ -14,6 +14,9 @@ pub struct MergeOrder {
     /// Unset, it is the base.
     pub to: Option<String>,
     pub runtime: RuntimeChoice,
+    pub squad: Option<String>,
+    /// The user agrees to the squad's `permissions: yolo`.
+    pub yolo: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -92,6 +95,8 @@ impl App {
             imported: true,
             mode: Some(workflows::MERGE.into()),
             runtime: order.runtime,
+            squad: order.squad,
+            yolo: order.yolo,
             to: Some(to.clone()),
             from: Some(tip.to_string()),
             origin: Origin::merging(&brought.iter().map(AsRef::as_ref).collect::<Vec<_>>()),

@@ -35,6 +35,16 @@ impl From<RuntimeFlags> for RuntimeChoice {
 }
 
 #[derive(clap::Args)]
+pub struct SquadFlags {
+    /// The squad that does the work, from .ork/squads
+    #[arg(long)]
+    pub squad: Option<String>,
+    /// Agree to the squad's `permissions: yolo`: its agents run with all of your rights
+    #[arg(long, requires = "squad")]
+    pub yolo: bool,
+}
+
+#[derive(clap::Args)]
 pub struct Request {
     /// What you want: text, an existing file, or - for standard input. The workflow vision needs none
     #[arg(required_unless_present_any = ["mode", "roadmap", "issue"])]
@@ -50,12 +60,8 @@ pub struct Request {
     mode: Option<String>,
     #[command(flatten)]
     runtime: RuntimeFlags,
-    /// The squad that does the work, from .ork/squads
-    #[arg(long)]
-    squad: Option<String>,
-    /// Agree to the squad's `permissions: yolo`: its agents run with all of your rights
-    #[arg(long, requires = "squad")]
-    yolo: bool,
+    #[command(flatten)]
+    squad: SquadFlags,
     /// The branch to land on
     #[arg(long, alias = "para", value_name = "BRANCH")]
     to: Option<String>,
@@ -93,8 +99,8 @@ impl Request {
             shared: self.shared,
             mode: self.mode,
             runtime: self.runtime.into(),
-            squad: self.squad,
-            yolo: self.yolo,
+            squad: self.squad.squad,
+            yolo: self.squad.yolo,
             to: self.to,
             from: self.from,
             branch: self.branch,

@@ -41,7 +41,7 @@ pub enum Command {
         rename: Option<String>,
     },
     /// Print the JSON Schema of workflow files, for an editor
-    #[command(after_help = "Example: ork workflow schema > .ork/workflows/schema.json")]
+    #[command(after_help = "Example: ork workflow schema > workflow.schema.json")]
     Schema,
 }
 
@@ -123,6 +123,8 @@ pub struct Merge {
     to: Option<String>,
     #[command(flatten)]
     runtime: run::RuntimeFlags,
+    #[command(flatten)]
+    squad: run::SquadFlags,
     /// Return at once; the thread goes on
     #[arg(long, short)]
     detach: bool,
@@ -131,7 +133,8 @@ pub struct Merge {
 impl Merge {
     pub fn run(self, shell: &Shell) -> Result<Done> {
         let app = shell.app()?;
-        let opened = app.merge(MergeOrder { to: self.to, runtime: self.runtime.into() })?;
+        let run::SquadFlags { squad, yolo } = self.squad;
+        let opened = app.merge(MergeOrder { to: self.to, runtime: self.runtime.into(), squad, yolo })?;
         run::tell_notes(shell, &opened);
         follow::conduct(shell, &app, &opened.id, opened.mark, self.detach)
     }

@@ -97,7 +97,9 @@ else echo '{{"summary": "Fine", "findings": []}}'; fi"#
 
     world.write("menu", "the owner's\n");
     world.commit_and_push("Start a menu");
-    let merged = world.ork(&["merge", "--json"]).ok().json()["thread"].take();
+    world.write(".ork/squads/careful.yaml", "threshold: high\n");
+    let merged = world.ork(&["merge", "--squad", "careful", "--json"]).ok().json()["thread"].take();
+    assert_eq!(world.json(&["thread", "show", "merge-dev-into-main"])["squad"]["name"], "careful");
     assert_eq!(merged["verdicts"].as_array().unwrap().len(), 13);
     assert_eq!(prompted(&world, "merge-dev-into-main"), ["GO-FIX", "CHECK"]);
     assert_eq!(shipped_files(&world, "main").len(), 12);
