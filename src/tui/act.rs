@@ -16,8 +16,11 @@ use crate::{
 impl Ui {
     /// The marked threads, or else the selected one.
     pub(super) fn chosen(&self) -> Vec<&Summary> {
-        let marked: Vec<_> = self.home.list.marked.iter().filter_map(|id| self.summary(id)).collect();
-        if marked.is_empty() { self.selected().into_iter().collect() } else { marked }
+        let marked = &self.home.list.marked;
+        if marked.is_empty() {
+            return self.selected().into_iter().collect();
+        }
+        self.project().threads.iter().filter(|thread| marked.contains(&thread.id)).collect()
     }
 
     fn chosen_ids(&self, is_fit: impl Fn(&Summary) -> bool) -> Vec<ThreadId> {

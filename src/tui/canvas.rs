@@ -53,9 +53,14 @@ impl Canvas<'_> {
         self.span(Role::Muted, " · ")
     }
 
+    /// The screen shows the time since then, which for its first minute is in seconds.
+    pub fn count_from(&mut self, since: Time) {
+        self.ticking |= (self.now - since).num_seconds() < 60;
+    }
+
     /// How long ago.
     pub fn age(&mut self, since: Time) -> String {
-        self.ticking |= (self.now - since).num_seconds() < 60;
+        self.count_from(since);
         span(self.now - since)
     }
 

@@ -21,6 +21,32 @@ pub struct Project {
     pub stalled: bool,
 }
 
+/// Whole lines of a live output file.
+#[derive(Debug, Default)]
+pub struct OutputLines {
+    pub bytes: Vec<u8>,
+    /// Lines before these were passed over.
+    pub is_cut: bool,
+}
+
+impl OutputLines {
+    /// Keeps the last `count` lines, and gives those before them, if there are any.
+    pub fn keep_last(&mut self, count: usize) -> Option<Self> {
+        let mut ends = self.bytes.iter().enumerate().rev().filter(|(_, byte)| **byte == b'\n');
+        let (end, _) = ends.nth(count)?;
+        let last = Self { bytes: self.bytes.split_off(end + 1), is_cut: false };
+        Some(std::mem::replace(self, last))
+    }
+
+    /// A line that a crash cut short is passed over.
+    pub fn activities(&self) -> Vec<Activity> {
+        let text = "earlier output is left out here; `ork thread log` prints all of it".into();
+        let lines = self.bytes.split_inclusive(|byte| *byte == b'\n');
+        let notice = self.is_cut.then_some(Activity::Notice { text });
+        notice.into_iter().chain(lines.filter_map(|line| serde_json::from_slice(line).ok())).collect()
+    }
+}
+
 /// What the composer offers. It is read each time that the composer opens, and for a first run.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Offer {
@@ -66,6 +92,8 @@ pub enum Message {
         thread: ThreadId,
         fresh: bool,
         activities: Vec<Activity>,
+        /// What came before them, which is parsed only if the owner reads back.
+        earlier: Option<OutputLines>,
     },
     Diff(ThreadId, DiffKind, Result<Vec<Item>>),
     Offer(Offer),

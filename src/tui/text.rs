@@ -13,7 +13,12 @@ pub type Spans = Vec<Span<'static>>;
 
 /// Text for one row: nothing that a terminal would obey, and no tab or line end.
 pub fn clean(text: &str) -> String {
-    plain(text).replace('\t', "    ").replace('\n', " ")
+    let text = plain(text);
+    if text.contains(['\t', '\n']) {
+        text.replace('\t', "    ").replace('\n', " ")
+    } else {
+        text.into_owned()
+    }
 }
 
 pub fn width(spans: &[Span]) -> usize {
@@ -108,7 +113,7 @@ pub fn wrap(
 
 fn row_ends(text: &str, room: usize) -> Vec<usize> {
     let mut ends = Vec::new();
-    if text.width() > room {
+    if text.len() > room && text.width() > room {
         let (mut offset, mut used) = (0, 0);
         for word in WordSeparator::AsciiSpace.find_words(text) {
             let mut rest = word.word;

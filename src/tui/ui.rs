@@ -4,11 +4,15 @@ use std::{collections::HashMap, path::Path};
 
 use chrono::{DurationRound, TimeDelta};
 use chrono_tz::Tz;
-use ratatui::{Frame, layout::Rect};
+use ratatui::{
+    Frame,
+    layout::Rect,
+    style::{Color, Style},
+};
 
 use super::{
     canvas::{Canvas, Target},
-    home::{self, Home, View},
+    home::{self, Home, Pane, Tab, View},
     inbox::Inbox,
     keys::{Key, Keymap},
     message::{Editing, Job, Message, Offer, Options, Order, Project, Sight, Verb},
@@ -148,8 +152,8 @@ impl Ui {
             Message::Overview(root, overview) if root == self.project().root => self.take_overview(*overview),
             Message::Thread(thread) => self.home.detail.take_thread(thread),
             Message::Ledger(thread, entries) => self.home.detail.take_ledger(&thread, &entries, zone),
-            Message::Output { thread, fresh, activities } => {
-                self.home.detail.take_output(&thread, fresh, activities, zone);
+            Message::Output { thread, fresh, activities, earlier } => {
+                self.home.detail.take_output(&thread, fresh, earlier, activities, zone);
             }
             Message::Diff(thread, kind, items) => self.take_diff(&thread, kind, items),
             Message::Offer(offer) => {
@@ -196,6 +200,7 @@ impl Ui {
         match self.projects.iter_mut().find(|known| known.root == project.root) {
             Some(known) => {
                 *known = project;
+                self.home.list.outdate();
                 if let Some(new) = self.inbox.update(&self.projects, self.now) {
                     self.jobs.push(Job::Notify(format!("{}: {}", new.thread_name, new.ask.text)));
                 }
@@ -225,6 +230,9 @@ impl Ui {
         let project = &self.projects[0];
         self.home.list.settle(&project.threads, self.now, self.outfit.zone);
         let sight = self.home.sight(project, self.popups.is_empty(), &mut self.jobs);
+        let is_in_output =
+            (self.home.view, self.home.focus, self.home.tab) == (View::Threads, Pane::Main, Tab::Output);
+        self.home.detail.output.settle(is_in_output, self.outfit.zone);
         if self.sight.as_ref() != Some(&sight) {
             self.sight = Some(sight.clone());
             self.jobs.push(Job::Look(sight));
@@ -294,7 +302,10 @@ impl Ui {
         self.notice.take_if(|notice| matches!(notice, Notice::Brief(_, until) if *until <= now));
         let (theme, keymap) = (self.outfit.theme.clone(), self.outfit.keymap.clone());
         let buffer = frame.buffer_mut();
-        buffer.set_style(buffer.area, theme.canvas);
+        // A frame starts in the terminal's own colours.
+        if theme.canvas != Style::new().fg(Color::Reset).bg(Color::Reset) {
+            buffer.set_style(buffer.area, theme.canvas);
+        }
         let mut canvas = Canvas {
             buffer,
             theme: &theme,

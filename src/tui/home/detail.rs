@@ -7,7 +7,10 @@ use chrono_tz::Tz;
 use super::{Pane, Tab};
 use crate::{
     model::{Activity, Commit, Entry, Thread, ThreadId},
-    tui::page::{self, Page, activity::Output},
+    tui::{
+        OutputLines,
+        page::{self, Page, activity::Output},
+    },
 };
 
 #[derive(Default)]
@@ -20,7 +23,7 @@ pub struct Detail {
     pub is_diff_stale: bool,
     pub claims: Page,
     pub diff: Page,
-    output: Output,
+    pub output: Output,
     plan: Page,
     ledger: Page,
 }
@@ -70,12 +73,19 @@ impl Detail {
         }
     }
 
-    pub fn take_output(&mut self, thread: &ThreadId, fresh: bool, activities: Vec<Activity>, zone: Tz) {
+    pub fn take_output(
+        &mut self,
+        thread: &ThreadId,
+        fresh: bool,
+        earlier: Option<OutputLines>,
+        activities: Vec<Activity>,
+        zone: Tz,
+    ) {
         if !self.is(thread) {
             return;
         }
         if fresh {
-            self.output = Output::default();
+            self.output = Output::after(earlier);
         }
         self.is_diff_stale |= !fresh;
         activities.into_iter().for_each(|activity| self.output.push(activity, zone));

@@ -1,13 +1,18 @@
 //! The list of threads, grouped by what they need.
 
-use std::{cell::LazyCell, cmp::Reverse, collections::BTreeSet};
+use std::{
+    cell::LazyCell,
+    cmp::Reverse,
+    collections::{BTreeSet, HashSet},
+};
 
+use chrono::NaiveDate;
 use chrono_tz::Tz;
 use ratatui::layout::Rect;
 
 use super::Pane;
 use crate::{
-    model::{Hold, State, Summary, ThreadId, Time, board::Kin},
+    model::{Hold, State, Summary, ThreadId, Time, board::Kin, wording},
     tui::{
         Ui,
         canvas::{Canvas, Target, padded, scrolled, stepped},
@@ -48,6 +53,8 @@ pub struct List {
     pub filter: String,
     pub show_archived: bool,
     rows: Vec<Row>,
+    /// The filter, the choice about archived threads and the day for which the rows hold.
+    listed_for: Option<(String, bool, NaiveDate)>,
     offset: usize,
     height: u16,
 }
@@ -67,8 +74,26 @@ pub fn state_mark(state: State) -> (Role, &'static str) {
 }
 
 impl List {
-    /// Lists the threads anew. The selection stays on its thread, or in its place if that is gone.
-    pub fn settle<'a>(&mut self, threads: &'a [Summary], now: Time, zone: Tz) {
+    /// The threads have changed.
+    pub fn outdate(&mut self) {
+        self.listed_for = None;
+    }
+
+    /// The selection stays on its thread, or in its place if that is gone.
+    pub fn settle(&mut self, threads: &[Summary], now: Time, zone: Tz) {
+        let before = self.position();
+        let wanted = Some((self.filter.clone(), self.show_archived, now.with_timezone(&zone).date_naive()));
+        if self.listed_for != wanted {
+            self.listed_for = wanted;
+            self.list(threads, now, zone);
+        }
+        if self.position().is_none() {
+            let near = self.rows.get(before.unwrap_or(0)).or(self.rows.last());
+            self.selected = near.map(|row| row.id.clone());
+        }
+    }
+
+    fn list<'a>(&mut self, threads: &'a [Summary], now: Time, zone: Tz) {
         let day = |time: Time| time.with_timezone(&zone).date_naive();
         let group = |thread: &Summary| match thread.state {
             State::Blocked | State::Waiting => Group::NeedsYou,
@@ -87,7 +112,6 @@ impl List {
             let words = format!("{} {title} {state} {phase} #{mode}", names.join(" ")).to_lowercase();
             filter.split_whitespace().all(|word| words.contains(word))
         };
-        let before = self.position();
         let rows = threads.iter().enumerate().filter(|(_, thread)| filter.is_empty() || matches(thread));
         self.rows =
             rows.map(|(index, thread)| Row { group: group(thread), id: thread.id.clone(), index }).collect();
@@ -97,12 +121,9 @@ impl List {
             let thread = &threads[row.index];
             (row.group, Reverse(thread.is_finished().then_some(thread.updated_at)), thread.opened_at)
         });
-        if self.position().is_none() {
-            let near = self.rows.get(before.unwrap_or(0)).or(self.rows.last());
-            self.selected = near.map(|row| row.id.clone());
-        }
         // An action must never reach a thread that is out of sight.
-        self.marked.retain(|id| self.rows.iter().any(|row| row.id == *id));
+        let listed: HashSet<_> = self.rows.iter().map(|row| &row.id).collect();
+        self.marked.retain(|id| listed.contains(id));
     }
 
     pub fn reveal(&mut self, thread: ThreadId) {
@@ -231,7 +252,7 @@ fn draw_row(canvas: &mut Canvas, row: Rect, thread: &Summary, marked: bool, zone
     };
     let status = match (thread.state, &thread.hold, thread.index) {
         (State::Held, Some(Hold::Until { time, .. }), _) => {
-            time.with_timezone(&zone).format("→ %H:%M").to_string()
+            format!("→ {}", wording::clock(*time, canvas.now, zone))
         }
         (State::Done | State::Shipped, _, Some(index)) => format!("{index:.1}"),
         (State::Running | State::Waiting | State::Blocked, ..) => {

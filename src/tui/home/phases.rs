@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 
 use super::list::state_mark;
 use crate::{
-    model::{Hold, Phase, State, Summary, Thread, Work, board::Progress, story, text::span},
+    model::{ATTEMPTS, Hold, Phase, State, Summary, Thread, Work, board::Progress, story, text::span},
     tui::{
         Ui,
         canvas::{Canvas, padded},
@@ -30,14 +30,7 @@ fn doing(work: &Work) -> String {
 
 pub fn draw(ui: &Ui, canvas: &mut Canvas, area: Rect, summary: &Summary) {
     let thread = ui.home.detail.thread.as_ref();
-    let session = thread.and_then(|thread| thread.session.as_ref()).map(|session| {
-        let words = [
-            Some(session.runtime.to_string()),
-            session.model.clone(),
-            session.effort.map(|effort| effort.to_string()),
-        ];
-        words.into_iter().flatten().collect::<Vec<_>>().join(" ")
-    });
+    let session = thread.and_then(|thread| thread.session.as_ref()).map(ToString::to_string);
     let squad = thread.and_then(|thread| thread.squad()).map(|squad| format!("squad {}", squad.name));
     let shared = thread.filter(|thread| thread.charter.shared).map(|_| "shared".to_owned());
     let about =
@@ -76,7 +69,7 @@ fn strip(canvas: &mut Canvas, thread: &Thread, timed: bool, link: &str) -> Spans
         };
         spans.extend(time.filter(|_| timed).map(|time| canvas.span(Role::Muted, format!(" {time}"))));
         if phase == Phase::Go && thread.rounds > 0 {
-            spans.push(canvas.span(Role::Attention, format!(" fix {}/3", thread.rounds)));
+            spans.push(canvas.span(Role::Attention, format!(" fix {}/{ATTEMPTS}", thread.rounds)));
         }
         spans
     };
@@ -94,16 +87,10 @@ fn standing(ui: &Ui, canvas: &Canvas, thread: &Thread, summary: &Summary) -> Spa
                 asked.map(|question| question.ask.text.clone()).or(thread.stop().map(|fault| fault.message));
             (state_mark(summary.state).0, stop.unwrap_or_default())
         }
-        (State::Held, Some(Hold::Until { time, reason }), _) => (
-            Role::Muted,
-            format!("held until {}: {reason}", time.with_timezone(&ui.outfit.zone).format("%H:%M")),
-        ),
         (State::Held, Some(Hold::Behind { .. }), _) if tasks.is_some() => {
             (Role::Muted, "waits for its tasks".into())
         }
-        (State::Held, Some(Hold::Behind { thread }), _) => {
-            (Role::Muted, format!("held until {thread} lands"))
-        }
+        (State::Held, Some(hold), _) => (Role::Muted, hold.words(canvas.now)),
         _ if let Some(what) = &summary.awaits => (Role::Muted, format!("waits for {what}")),
         (.., Some(landed)) => {
             let note = landed.note.as_ref().map(|note| format!("; {note}")).unwrap_or_default();

@@ -139,11 +139,13 @@ pub fn draw_plan(ui: &mut Ui, canvas: &mut Canvas, area: Rect) {
 }
 
 pub fn draw_claims(ui: &mut Ui, canvas: &mut Canvas, area: Rect, summary: &Summary) {
-    let upheld = summary.verdicts.iter().filter(|verdict| verdict.is_some_and(Verdict::upholds)).count();
     let mut title = vec![canvas.span(Role::Title, "Claims")];
     if summary.verdicts.iter().any(Option::is_some) {
-        let role = if upheld == summary.verdicts.len() { Role::Good } else { Role::Bad };
-        title.push(canvas.span(role, format!(" {upheld}/{}", summary.verdicts.len())));
+        let all_hold = summary.verdicts.iter().all(|verdict| verdict.is_some_and(Verdict::upholds));
+        title.push(
+            canvas
+                .span(if all_hold { Role::Good } else { Role::Bad }, format!(" {}", summary.claims_upheld())),
+        );
     }
     let (focused, page) = (ui.home.focus == Pane::Below, &mut ui.home.detail.claims);
     let hidden = page.items.len().saturating_sub(usize::from(area.height).saturating_sub(2));

@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::{
-    model::{Doing, Fault, Result},
+    model::{Doing, Fault, Result, request::REQUEST_BYTE_LIMIT},
     process::{self, Env},
 };
 
@@ -26,7 +26,17 @@ pub fn edit(env: &Env, text: &str, suffix: &str) -> Result<String> {
         return Err(Fault::usage(format!("the editor `{editor}` failed, so nothing was changed"))
             .next("name your editor in the variable EDITOR"));
     }
-    let saved = fs::read_to_string(file.path()).doing("read the edited file")?;
+    read(file.path()).map_err(|fault| match file.keep() {
+        Ok((_, path)) => fault.next(format!("what you saved is in {}", path.display())),
+        Err(_) => fault,
+    })
+}
+
+fn read(path: &Path) -> Result<String> {
+    if fs::metadata(path).doing("read the edited file")?.len() > REQUEST_BYTE_LIMIT as u64 {
+        return Err(Fault::usage("the edited text is over 256 KiB"));
+    }
+    let saved = fs::read_to_string(path).doing("read the edited file")?;
     Ok(saved.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
@@ -44,4 +54,19 @@ pub fn ork(exe: &Path, env: &Env, root: &Path, args: &[String], linger: bool) ->
 fn inheriting(command: &mut std::process::Command) -> &mut std::process::Command {
     use std::process::Stdio;
     command.stdin(Stdio::inherit()).stdout(Stdio::inherit()).stderr(Stdio::inherit())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_that_cannot_be_taken_is_kept() {
+        let mut env = Env::current();
+        env.set("VISUAL", "head -c 300000 /dev/zero >>");
+        let next = edit(&env, "my words", ".md").unwrap_err().next.unwrap();
+        let kept = next.strip_prefix("what you saved is in ").unwrap();
+        assert!(fs::read(kept).unwrap().starts_with(b"my words"));
+        fs::remove_file(kept).unwrap();
+    }
 }

@@ -1,4 +1,5 @@
-//! The render loop. It waits for keys, messages and signals, and draws when nothing more is pending.
+//! The render loop. It waits for keys, messages and signals. A key is drawn as soon as nothing more is pending, and
+//! messages that come close together share a frame.
 
 mod differ;
 mod door;
@@ -8,7 +9,10 @@ mod tail;
 mod terminal;
 mod workers;
 
-use std::{future, io, thread, time::Duration};
+use std::{
+    future, io, iter, thread,
+    time::{Duration, Instant},
+};
 
 use chrono::Utc;
 use crossterm::event::EventStream;
@@ -23,30 +27,45 @@ use tokio::{
 };
 
 use self::{terminal::Screen, workers::Workers};
-use super::{Editing, Job, Message, Ui};
+use super::{Editing, Job, Message, Order, Ui};
 use crate::{
     app::App,
-    model::{Doing, Result},
+    model::{Doing, Fault, Result},
 };
+
+/// The least time from one frame to the next, unless that answers a key.
+const FRAME_PACE: Duration = Duration::from_millis(8);
 
 /// Runs the terminal interface until the owner leaves it. The threads go on. The palette lists `commands`.
 pub fn run(app: App, commands: fn() -> clap::Command) -> Result<()> {
     // A bad theme or keymap is reported on the ordinary screen.
     let mut ui = Ui::new(door::outfit(&app, commands)?, door::project(&app)?, Utc::now());
-    let (post, messages) = unbounded_channel();
+    let (post, mut messages) = unbounded_channel();
     let workers = Workers::start(&app, post);
     end_with_terminal();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let ended = runtime.and_then(|runtime| runtime.block_on(conduct(&app, &mut ui, &workers, messages)));
+    let ended = runtime.and_then(|runtime| runtime.block_on(conduct(&app, &mut ui, &workers, &mut messages)));
     workers.finish();
-    ended.doing("use the terminal")
+    ended.doing("use the terminal")?;
+    iter::from_fn(|| messages.try_recv().ok()).find_map(unseen_refusal).map_or(Ok(()), Err)
+}
+
+/// An order that was refused after the owner had left, with whatever they typed for it.
+fn unseen_refusal(message: Message) -> Option<Fault> {
+    match message {
+        Message::Done(Order::Start { request: typed, .. } | Order::Say(_, typed), Err(fault)) => {
+            Some(fault.detail(format!("This was not sent:\n{typed}")))
+        }
+        Message::Done(_, outcome) => outcome.err(),
+        _ => None,
+    }
 }
 
 async fn conduct(
     app: &App,
     ui: &mut Ui,
     workers: &Workers,
-    mut messages: UnboundedReceiver<Message>,
+    messages: &mut UnboundedReceiver<Message>,
 ) -> io::Result<()> {
     let (mut terminate, mut hangup) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
     loop {
@@ -54,7 +73,7 @@ async fn conduct(
             biased;
             _ = terminate.recv() => Job::Quit,
             _ = hangup.recv() => Job::Quit,
-            job = show(app, ui, workers, &mut messages) => job?,
+            job = show(app, ui, workers, messages) => job?,
         };
         let message = match job {
             Job::Edit(editing, text) => {
@@ -88,7 +107,8 @@ async fn show(
     let settings = app.settings();
     let mut screen = Screen::take(settings.mouse)?;
     let mut input = EventStream::new();
-    let mut is_stale = true;
+    let mut drawn = Instant::now();
+    let mut due = Some(drawn);
     loop {
         let mut handover = None;
         for job in ui.take_jobs() {
@@ -101,7 +121,10 @@ async fn show(
         if let Some(job) = handover {
             return Ok(job);
         }
-        let until_change = (ui.next_change() - Utc::now()).to_std().unwrap_or_default();
+        let patience = match due {
+            Some(due) => due.saturating_duration_since(Instant::now()),
+            None => (ui.next_change() - Utc::now()).to_std().unwrap_or_default(),
+        };
         let message = tokio::select! {
             biased;
             _ = interrupt.recv() => return Ok(Job::Quit),
@@ -111,13 +134,21 @@ async fn show(
                 None => return Ok(Job::Quit),
             },
             Some(message) = messages.recv() => Some(message),
-            () = future::ready(()), if is_stale => None,
-            () = tokio::time::sleep(until_change) => None,
+            // A timer would take a millisecond.
+            () = future::ready(()), if patience.is_zero() => None,
+            () = tokio::time::sleep(patience) => None,
         };
-        is_stale = message.is_some();
+        due = match message {
+            Some(Message::Input(_)) => Some(drawn),
+            Some(_) => due.or(Some(drawn + FRAME_PACE)),
+            None => None,
+        };
         match message {
             Some(message) => ui.update(message, Utc::now()),
-            None => screen.draw(ui, Utc::now())?,
+            None => {
+                screen.draw(ui, Utc::now())?;
+                drawn = Instant::now();
+            }
         }
     }
 }
@@ -135,4 +166,17 @@ fn end_with_terminal() {
             std::process::exit(1);
         }
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_after_leaving_gives_the_words_back() {
+        let said =
+            |outcome| unseen_refusal(Message::Done(Order::Say(Vec::new(), "my words".into()), outcome));
+        assert_eq!(said(Ok(())), None);
+        assert!(said(Err(Fault::usage("no"))).unwrap().detail.unwrap().ends_with("my words"));
+    }
 }

@@ -26,6 +26,9 @@ use crate::{
 /// Changes that come faster than this are read together.
 const PACE: Duration = Duration::from_millis(30);
 
+/// How many lines of output are parsed when a thread is selected. They fill any screen.
+const FIRST_LINES: usize = 300;
+
 /// A remote rings no bell, so the other machines are asked for this often while they are on screen.
 const REMOTE_PACE: Duration = Duration::from_secs(61);
 
@@ -128,7 +131,7 @@ impl Observer {
                 }
             }
             if self.due.end {
-                return;
+                return self.pass_news_on();
             }
             self.read();
             last_read = Instant::now();
@@ -186,6 +189,10 @@ impl Observer {
         message.into_iter().for_each(|message| drop(self.post.send(message)));
     }
 
+    fn pass_news_on(&mut self) {
+        mem::take(&mut self.due.news).into_iter().for_each(|news| self.tell(Ok(Some(news))));
+    }
+
     fn watch(&mut self, path: &Path) -> Result<()> {
         let watched = self.watcher.watch(path, RecursiveMode::NonRecursive);
         watched.map_err(std::io::Error::other).doing(format!("watch {}", path.display()))
@@ -221,7 +228,7 @@ impl Observer {
         }
         let output = self.read_output(&app, &sight);
         self.tell(output);
-        mem::take(&mut self.due.news).into_iter().for_each(|news| self.tell(Ok(Some(news))));
+        self.pass_news_on();
         if mem::take(&mut self.due.view) {
             self.read_view(&app, &sight);
         }
@@ -306,7 +313,14 @@ impl Observer {
             nearest.iter().try_for_each(|path| self.watch(path))?;
         }
         let (Some(tail), Some(thread)) = (&mut self.tail, sight.thread.clone()) else { return Ok(None) };
-        let activities = tail.read().doing("read the live output")?;
-        Ok((fresh || !activities.is_empty()).then_some(Message::Output { thread, fresh, activities }))
+        let mut lines = tail.read().doing("read the live output")?;
+        let earlier = fresh.then(|| lines.keep_last(FIRST_LINES)).flatten();
+        let activities = lines.activities();
+        Ok((fresh || !activities.is_empty()).then_some(Message::Output {
+            thread,
+            fresh,
+            activities,
+            earlier,
+        }))
     }
 }

@@ -6,7 +6,7 @@ use std::{
     path::PathBuf,
 };
 
-use crate::model::Activity;
+use crate::tui::OutputLines;
 
 /// The most that one read takes in. It holds the longest line that ork writes.
 const WINDOW: u64 = 1 << 20;
@@ -24,35 +24,30 @@ impl Tail {
     }
 
     /// The whole lines that were added since the last read.
-    pub fn read(&mut self) -> io::Result<Vec<Activity>> {
+    pub fn read(&mut self) -> io::Result<OutputLines> {
         let mut file = match File::open(&self.path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(OutputLines::default()),
             opened => opened?,
         };
         let length = file.metadata()?.len();
         if length < self.offset {
             (self.offset, self.inside_line) = (0, false);
         }
-        let mut activities = Vec::new();
-        if length - self.offset > WINDOW {
+        let is_cut = length - self.offset > WINDOW;
+        if is_cut {
             (self.offset, self.inside_line) = (length - WINDOW, true);
-            let text = "earlier output is left out here; `ork thread log` prints all of it".into();
-            activities.push(Activity::Notice { text });
         }
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity((length - self.offset) as usize);
         file.seek(SeekFrom::Start(self.offset))?;
         file.take(length - self.offset).read_to_end(&mut bytes)?;
-        for line in bytes.split_inclusive(|byte| *byte == b'\n') {
-            let is_whole = line.ends_with(b"\n");
-            if !is_whole && !self.inside_line {
-                break;
-            }
-            // A line that a crash cut short is passed over.
-            activities.extend((!self.inside_line).then(|| serde_json::from_slice(line).ok()).flatten());
-            self.offset += line.len() as u64;
-            self.inside_line = !is_whole;
+        if self.inside_line {
+            let end = bytes.iter().position(|byte| *byte == b'\n');
+            self.offset += bytes.drain(..end.map_or(bytes.len(), |end| end + 1)).len() as u64;
+            self.inside_line = end.is_none();
         }
-        Ok(activities)
+        bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1));
+        self.offset += bytes.len() as u64;
+        Ok(OutputLines { bytes, is_cut })
     }
 }
 
@@ -61,6 +56,7 @@ mod tests {
     use std::{io::Write, os::unix::fs::FileExt};
 
     use super::*;
+    use crate::model::Activity;
 
     fn printed(text: &str) -> Activity {
         Activity::Printed { text: text.into() }
@@ -76,10 +72,10 @@ mod tests {
         let mut tail = Tail::new(file.path().to_owned());
         let second = line("ação");
         write!(file, "{}{{cut short\n{}", line("one"), &second[..9]).unwrap();
-        assert_eq!(tail.read().unwrap(), [printed("one")]);
+        assert_eq!(tail.read().unwrap().activities(), [printed("one")]);
         write!(file, "{}", &second[9..]).unwrap();
-        assert_eq!(tail.read().unwrap(), [printed("ação")]);
-        assert_eq!(tail.read().unwrap(), []);
+        assert_eq!(tail.read().unwrap().activities(), [printed("ação")]);
+        assert_eq!(tail.read().unwrap().activities(), []);
     }
 
     #[test]
@@ -87,8 +83,8 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         let mut tail = Tail::new(file.path().to_owned());
         file.as_file().set_len(1 << 30).unwrap();
-        assert!(matches!(tail.read().unwrap()[..], [Activity::Notice { .. }]));
+        assert!(matches!(tail.read().unwrap().activities()[..], [Activity::Notice { .. }]));
         file.as_file().write_all_at(format!("\n{}", line("after")).as_bytes(), 1 << 30).unwrap();
-        assert_eq!(tail.read().unwrap(), [printed("after")]);
+        assert_eq!(tail.read().unwrap().activities(), [printed("after")]);
     }
 }

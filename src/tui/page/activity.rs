@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     model::{Activity, text},
-    tui::theme::Role,
+    tui::{OutputLines, theme::Role},
 };
 
 /// About how many bytes of output stay in memory.
@@ -19,11 +19,13 @@ const OPEN_CALLS: usize = 500;
 pub struct Output {
     pub page: Page,
     bytes: usize,
+    /// The lines before the page's first, and the results on the page whose calls are among them.
+    earlier: Option<(OutputLines, Vec<Activity>)>,
 }
 
 impl Default for Output {
     fn default() -> Self {
-        Self { page: Page::followed(), bytes: 0 }
+        Self::after(None)
     }
 }
 
@@ -33,6 +35,22 @@ fn weight(item: &Item) -> usize {
 }
 
 impl Output {
+    pub fn after(earlier: Option<OutputLines>) -> Self {
+        Self { page: Page::followed(), bytes: 0, earlier: earlier.map(|lines| (lines, Vec::new())) }
+    }
+
+    /// Puts the earlier lines on the page once they can be reached, so that passing over a thread costs little.
+    pub fn settle(&mut self, has_keys: bool, zone: Tz) {
+        let Some((lines, results)) = self.earlier.take_if(|_| has_keys || !self.page.following) else {
+            return;
+        };
+        let mut earlier = Self::default();
+        lines.activities().into_iter().chain(results).for_each(|activity| earlier.push(activity, zone));
+        self.bytes += earlier.bytes;
+        self.page.prepend(earlier.page.items);
+        self.trim();
+    }
+
     pub fn push(&mut self, activity: Activity, zone: Tz) {
         let after_prose = matches!(self.page.items.back(), Some(Item::Markdown(_)));
         let (item, stands_apart) = match activity {
@@ -69,7 +87,14 @@ impl Output {
 
     fn finish(&mut self, id: &str, ok: bool, result: String) {
         let is_call = |item: &&mut Item| matches!(item, Item::Entry(entry) if entry.id == id);
-        let Some(item) = self.page.items.iter_mut().rev().take(OPEN_CALLS).find(is_call) else { return };
+        let Some(item) = self.page.items.iter_mut().rev().take(OPEN_CALLS).find(is_call) else {
+            if let Some((_, results)) =
+                self.earlier.as_mut().filter(|(_, results)| results.len() < OPEN_CALLS)
+            {
+                results.push(Activity::ToolResult { id: id.to_owned(), ok, text: result });
+            }
+            return;
+        };
         self.bytes -= weight(item);
         if let Item::Entry(entry) = item {
             let count = |change| entry.edit.iter().filter(|code| code.place.change == change).count();
@@ -98,6 +123,7 @@ impl Output {
             && let Some(oldest) = self.page.pop_front()
         {
             self.bytes -= weight(&oldest);
+            self.earlier = None;
         }
     }
 }

@@ -167,7 +167,8 @@ impl Entry {
             .collect();
         if self.open || self.previewed {
             let lead = [theme.span(Role::Border, "    ▏")];
-            inside.extend(text::paragraphs(&lead, &self.body, theme[Role::Muted], columns));
+            let body = crate::model::text::clip(&self.body, limit.saturating_mul(columns));
+            inside.extend(text::paragraphs(&lead, &body, theme[Role::Muted], columns));
         }
         if inside.len() >= limit {
             inside.truncate(PREVIEW_ROWS - 1);

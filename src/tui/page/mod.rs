@@ -11,7 +11,10 @@ pub mod roadmap;
 mod syntax;
 pub mod thread;
 
-use std::collections::VecDeque;
+use std::{
+    collections::{HashSet, VecDeque},
+    iter,
+};
 
 pub use item::{Entry, Item, stat};
 use ratatui::{
@@ -62,15 +65,25 @@ impl Page {
 
     /// Puts newer content in, keeping the reader's place and what they unfolded.
     pub fn replace(&mut self, mut items: Vec<Item>) {
-        for old in &self.items {
-            let Item::Entry(old) = old else { continue };
-            for new in items.iter_mut().filter(|_| old.open) {
-                if let Item::Entry(new) = new {
-                    new.open |= new.id == old.id;
-                }
+        let open = self.items.iter().filter_map(|old| match old {
+            Item::Entry(old) if old.open => Some(&old.id),
+            _ => None,
+        });
+        let open: HashSet<_> = open.collect();
+        for new in &mut items {
+            if let Item::Entry(new) = new {
+                new.open |= open.contains(&new.id);
             }
         }
         self.items = items.into();
+    }
+
+    /// Puts older items in front, keeping the reader's place.
+    pub fn prepend(&mut self, mut older: VecDeque<Item>) {
+        self.top.item += older.len();
+        self.cursor.item += older.len();
+        older.append(&mut self.items);
+        self.items = older;
     }
 
     /// Forgets the oldest item.
@@ -247,26 +260,36 @@ impl Page {
         false
     }
 
+    /// The cursor's place, and the rows around it that move the view least. Each item is laid out once.
+    fn view(&self, height: usize, theme: &Theme) -> (Position, VecDeque<(Position, Line<'static>)>) {
+        let placed = |item: usize| {
+            let rows = self.rows(item, theme).into_iter().enumerate();
+            rows.map(move |(row, line)| (Position { item, row }, line))
+        };
+        let last = self.items.len() - 1;
+        let wanted = if self.following { Position { item: last, row: usize::MAX } } else { self.cursor };
+        let mut before: Vec<_> = placed(wanted.item.min(last)).collect();
+        let mut after = before.split_off(wanted.row.min(before.len() - 1)).into_iter();
+        let mut view = VecDeque::from_iter(after.next());
+        let cursor = view[0].0;
+        let earlier = (0..cursor.item).rev().flat_map(|item| placed(item).rev());
+        let mut above = before.into_iter().rev().chain(earlier).peekable();
+        let down_to_cursor = iter::from_fn(|| above.next_if(|(position, _)| *position >= self.top));
+        down_to_cursor.take(height - 1).for_each(|row| view.push_front(row));
+        view.extend(after.chain((cursor.item + 1..=last).flat_map(placed)).take(height - view.len()));
+        above.take(height - view.len()).for_each(|row| view.push_front(row));
+        (cursor, view)
+    }
+
     /// The cursor shows only where the page has the keys.
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme, focused: bool) {
         self.area = area;
         if area.is_empty() || self.items.is_empty() {
             return;
         }
-        let span = area.height as isize - 1;
-        self.cursor = if self.following { self.end(theme) } else { self.moved(self.cursor, 0, theme) };
-        let lowest = self.moved(self.cursor, -span, theme);
-        self.top = self.moved(self.top, 0, theme).clamp(lowest, self.cursor);
-        if self.top.item + usize::from(area.height) >= self.items.len() {
-            self.top = self.top.min(self.moved(self.end(theme), -span, theme));
-        }
-        let rows = (self.top.item..self.items.len()).flat_map(|item| {
-            self.rows(item, theme)
-                .into_iter()
-                .enumerate()
-                .map(move |(row, line)| (Position { item, row }, line))
-        });
-        for ((position, line), row) in rows.skip(self.top.row).zip(area.rows()) {
+        let (cursor, view) = self.view(area.height.into(), theme);
+        (self.cursor, self.top) = (cursor, view[0].0);
+        for ((position, line), row) in view.into_iter().zip(area.rows()) {
             let line = self.marked(line, theme);
             buffer.set_line(row.x + 1, row.y, &line, row.width - 1);
             if focused && position == self.cursor {

@@ -1,6 +1,6 @@
 //! Reads git's unified diff, and an agent's edit, into lines that know their place.
 
-use std::{ops::Range, sync::Arc};
+use std::{ops::Range, sync::Arc, time::Duration};
 
 use similar::{ChangeTag, TextDiff};
 
@@ -13,6 +13,8 @@ use crate::{
 /// Beyond these a diff is for another tool.
 const LINE_LIMIT: usize = 50_000;
 const COLUMN_LIMIT: usize = 2_000;
+/// An edit is compared on the render loop. Past this time the result is still true, but not the shortest.
+const DIFF_TIME: Duration = Duration::from_millis(250);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Change {
@@ -57,7 +59,7 @@ pub fn of_edit(edit: &Edit) -> Vec<Code> {
     let path = Arc::from(edit.path.as_str());
     let ended = |text: &str| text.lines().flat_map(|line| [line, "\n"]).collect::<String>();
     let (old, new) = (ended(&edit.old), ended(&edit.new));
-    let diff = TextDiff::from_lines(&old, &new);
+    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&old, &new);
     let changes = diff.grouped_ops(1).concat();
     let line = |change: similar::Change<&str>| {
         let kind = match change.tag() {

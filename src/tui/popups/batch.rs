@@ -240,15 +240,16 @@ impl Batch {
             left[1] = text::cell(left[1].clone(), widest.min(columns / 4));
             left.push(canvas.span(Role::Muted, format!("  {}", ask.text)));
         }
-        let (role, status) = match (reply, ask.blocks) {
+        let (role, status) = match (reply, open.question.blockage(canvas.now)) {
             _ if !ui.inbox.holds(&open.question) => (Role::Bad, "no longer open".to_owned()),
             (Some(Reply { option, text, .. }), _) => {
                 let label =
                     option.and_then(|key| ask.option(key)).map(|choice| &choice.label).or(text.as_ref());
                 (Role::Good, format!("✓ {}", crate::model::text::line(label.map_or("", String::as_str), 28)))
             }
-            (_, Some(phase)) if index == self.cursor => {
-                (Role::Muted, format!("{code} · blocks {phase} for {}", canvas.age(*since)))
+            (_, Some(blockage)) if index == self.cursor => {
+                canvas.count_from(*since);
+                (Role::Muted, format!("{code} · {blockage}"))
             }
             _ if index < self.cursor => (Role::Muted, "skipped".into()),
             _ if ask.irreversible => (Role::Attention, "irreversible".into()),
@@ -278,11 +279,11 @@ impl Batch {
                 lead.push(text::cell(words.remove(0), widest + 2));
             }
             words.push(canvas.span(Role::Muted, &choice.consequence));
-            words.extend(choice.irreversible.then(|| canvas.span(Role::Attention, " (irreversible)")));
+            words.extend(choice.warning().map(|warning| canvas.span(Role::Attention, warning)));
             let lines = text::wrap(&lead, &[text::blank(text::width(&lead))], &words, columns);
             rows.extend(lines.into_iter().map(|line| (line, Some(Target::Action(action)))));
         }
-        let why = [canvas.span(Role::Muted, format!("Why {}: {}", ask.recommended, ask.why))];
+        let why = [canvas.span(Role::Muted, ask.grounds())];
         rows.push(gap());
         rows.extend(plain(text::wrap(&indent, &indent, &why, columns)));
         rows.push(gap());

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use percent_encoding::percent_decode_str;
 use ratatui::text::Line;
 use ratatui_textarea::{CursorMove, DataCursor};
 
@@ -33,7 +34,8 @@ pub fn pauses(workflow: &Workflow) -> String {
 /// The paths in a paste that is nothing but image files, which is what a terminal sends for a drop.
 pub fn dropped_images(pasted: &str) -> Option<Vec<PathBuf>> {
     let image = |word: &str| {
-        let path = PathBuf::from(word.strip_prefix("file://").unwrap_or(word));
+        let url = word.strip_prefix("file://").map(|path| percent_decode_str(path).decode_utf8_lossy());
+        let path = PathBuf::from(url.as_deref().unwrap_or(word));
         let extension = path.extension()?.to_str()?.to_lowercase();
         (path.is_absolute() && ["png", "jpg", "jpeg", "gif", "webp"].contains(&extension.as_str()))
             .then_some(path)

@@ -46,7 +46,7 @@ fn merging_asks_first() {
 #[test]
 fn several_threads_are_dropped_and_brought_back() {
     let mut seat = Seat::new();
-    let both = ids(&["csv-export", "tsv-export"]);
+    let both = ids(&["tsv-export", "csv-export"]);
     let order = seat.keys("/").write("export").keys("enter * x").order();
     assert_eq!(order, Order::Each(Verb::Drop, both.clone()));
     seat.send(Message::Done(order, Ok(()))).shows("Dropped 2 threads · u undoes it");

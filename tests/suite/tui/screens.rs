@@ -1,9 +1,9 @@
 //! A snapshot of every screen and state.
 
-use crossterm::event::Event;
+use crossterm::event::{Event, MouseEventKind};
 use ork::{
     model::{Activity, Fault, ThreadId},
-    tui::Message,
+    tui::{Message, OutputLines},
 };
 use proptest::prelude::*;
 
@@ -13,7 +13,7 @@ use super::{
 };
 
 fn says(seat: &mut Seat, activities: Vec<Activity>) -> &mut Seat {
-    seat.send(Message::Output { thread: ThreadId::new("csv-export"), fresh: true, activities })
+    seat.send(Message::Output { thread: ThreadId::new("csv-export"), fresh: true, activities, earlier: None })
 }
 
 #[test]
@@ -175,6 +175,35 @@ fn old_output_is_forgotten_and_the_end_stays_in_view() {
     says(&mut seat, lines.chain([Activity::Printed { text: "the end".into() }]).collect());
     seat.shows("the end").keys("enter g").shows("line ").hides("line 0:").shows("not following");
     seat.keys("G").shows("the end").hides("not following");
+}
+
+#[test]
+fn earlier_output_is_there_once_the_owner_reads_back() {
+    let call = Activity::ToolCall { id: "1".into(), tool: "Bash".into(), summary: "make".into(), edit: None };
+    let result = Activity::ToolResult { id: "1".into(), ok: false, text: "no rule for it".into() };
+    let printed = (0..60).map(|number| Activity::Printed { text: format!("line {number}.") });
+    let all = [call].into_iter().chain(printed).chain([result]);
+    let bytes: String = all.map(|activity| ork::model::to_json(&activity) + "\n").collect();
+    let selected = || {
+        let mut lines = OutputLines { bytes: bytes.clone().into(), is_cut: false };
+        let (thread, earlier) = (ThreadId::new("csv-export"), lines.keep_last(31));
+        let mut seat = Seat::on_running_thread();
+        seat.send(Message::Output { thread, fresh: true, activities: lines.activities(), earlier });
+        seat.shows("line 59.");
+        seat
+    };
+    selected()
+        .keys("enter")
+        .shows("line 59.")
+        .keys("g")
+        .shows("make")
+        .shows("no rule for it")
+        .shows("line 0.");
+    let mut seat = selected();
+    for _ in 0..8 {
+        seat.mouse(MouseEventKind::ScrollUp, "line ");
+    }
+    seat.shows("line 29.").shows("line 30.").hides("line 0.");
 }
 
 #[test]

@@ -99,7 +99,12 @@ impl Seat {
                         self.stories.iter().find(|story| Some(&story.thread.id) == sight.thread.as_ref());
                     let Some(Story { thread, entries }) = seen.cloned() else { continue };
                     let activities = if thread.name() == "csv-export" { scene::output() } else { Vec::new() };
-                    self.send(Message::Output { thread: thread.id.clone(), fresh: true, activities });
+                    self.send(Message::Output {
+                        thread: thread.id.clone(),
+                        fresh: true,
+                        activities,
+                        earlier: None,
+                    });
                     let ledger = Message::Ledger(thread.id.clone(), entries);
                     self.send(Message::Thread(thread.into())).send(ledger);
                 }
