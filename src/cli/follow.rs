@@ -169,18 +169,13 @@ fn ask(shell: &Shell, app: &App, question: &Question, stop: &Stop) -> Result<boo
         out.prompt(&format!("{} ", Ink::Accent.on("A letter, a letter and a note, or Enter for later:")));
         let mut typed = String::new();
         std::io::stdin().read_line(&mut typed).doing("read your answer")?;
-        let words: Vec<_> = match typed.trim().split_once(' ') {
-            _ if typed.trim().is_empty() => return Ok(false),
-            Some((letter, note))
-                if letter.len() == 1
-                    && letter != "a"
-                    && question.ask.option(letter.parse().unwrap_or_default()).is_some() =>
-            {
-                vec![question.code.as_str(), letter, note]
-            }
-            _ => vec![question.code.as_str(), typed.trim()],
-        };
-        let words: Vec<_> = words.into_iter().map(str::to_owned).collect();
+        let typed = typed.trim();
+        let mut words = vec![question.code.to_string()];
+        match typed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+            _ if typed.is_empty() => return Ok(false),
+            Some(own) => words.push(own.to_owned()),
+            None => words.extend(typed.split(' ').map(str::to_owned)),
+        }
         match App::read_answers(&words, &[], &listed)
             .and_then(|answers| app.answer(&answers, Channel::Terminal))
         {
@@ -189,7 +184,10 @@ fn ask(shell: &Shell, app: &App, question: &Question, stop: &Stop) -> Result<boo
                 out.note(&fault.message);
                 return Ok(true);
             }
-            Err(fault) => out.note(&format!("{} {}", symbol(Tone::Bad), fault.message)),
+            Err(fault) => {
+                let how = Ink::Dim.on("answer as in: b, or a: your note, or \"your own words\"");
+                out.note(&format!("{} {}\n  {how}", symbol(Tone::Bad), fault.message));
+            }
         }
     }
 }

@@ -81,7 +81,7 @@ enum Command {
     #[command(after_help = "Example: ork ship csv-export --authorize-push")]
     Ship(ship::Ship),
     /// Bring the integration branch into the base, verified like any ship
-    #[command(after_help = "Example: ork merge")]
+    #[command(after_help = "Examples: ork merge\n          ork merge --squad careful")]
     Merge(workflow::Merge),
     /// List, show, check or eject workflows and prompts
     #[command(subcommand)]
@@ -188,7 +188,7 @@ impl Shell {
 
 /// The definition of every command.
 pub fn command() -> clap::Command {
-    Cli::command()
+    Cli::command().mut_subcommands(help::with_examples)
 }
 
 pub fn main() -> ExitCode {

@@ -14,7 +14,7 @@ use crate::{
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Write orkastery.yaml and the agents' instructions, overwriting nothing
+    /// Write orkastery.yaml and AGENTS.md, overwriting nothing
     #[command(
         after_help = "Example: ork init && git add orkastery.yaml AGENTS.md && git commit -m \"ork init\""
     )]

@@ -8,7 +8,7 @@ use super::{
     out::{Ink, indent, symbol, table},
 };
 use crate::{
-    app::{App, Listed},
+    app::{App, Listed, Scope},
     model::{story::Tone, *},
 };
 
@@ -34,17 +34,15 @@ pub struct Answer {
 
 /// A question as it is put to the owner.
 pub fn card(number: Option<usize>, question: &Question, with_details: bool) -> String {
-    let Question { code, thread_name, ask, since, .. } = question;
+    let Question { code, thread_name, ask, .. } = question;
     let now = Utc::now();
     let mut about = vec![Ink::Bold.on(thread_name), Ink::Warn.on(code)];
-    about.extend(
-        ask.blocks.map(|phase| Ink::Dim.on(format!("blocks {phase} for {}", text::span(now - *since)))),
-    );
+    about.extend(question.blockage(now).map(|blockage| Ink::Dim.on(blockage)));
     about.extend(question.is_urgent(now).then(|| Ink::Bad.on("urgent")));
     about.extend(question.is_critical().then(|| Ink::Bad.on(ask.reason)));
     let option = |choice: &Choice| {
         let star = if choice.key == ask.recommended { Ink::Accent.on('★') } else { " ".to_owned() };
-        let warning = if choice.irreversible { Ink::Warn.on(" (irreversible)") } else { String::new() };
+        let warning = choice.warning().map(|warning| Ink::Warn.on(warning)).unwrap_or_default();
         vec![
             format!("{star} {}", Ink::Bold.on(choice.key)),
             choice.label.clone(),
@@ -58,7 +56,7 @@ pub fn card(number: Option<usize>, question: &Question, with_details: bool) -> S
         String::new()
     };
     let options = table(&ask.options.iter().map(option).collect::<Vec<_>>());
-    let why = Ink::Dim.on(format!("Why {}: {}", ask.recommended, ask.why));
+    let why = Ink::Dim.on(ask.grounds());
     format!("\n{lead} {}\n  {}\n{details}{}\n  {why}\n", about.join(" · "), ask.text, indent(&options, 2))
 }
 
@@ -98,9 +96,32 @@ impl Questions {
                 recommended.collect::<Vec<_>>().join(" "),
                 first.question.code
             )),
-            None => Done { text: "Nothing needs you.".to_owned(), ..done },
+            None => none_open(&projects, done)?,
         })
     }
+}
+
+/// No question may only mean none yet, so this says what the unfinished threads are doing.
+fn none_open(projects: &[App], done: Done) -> Result<Done> {
+    let mut threads =
+        projects.iter().map(|app| app.threads(Scope::Live)).collect::<Result<Vec<_>>>()?.concat();
+    threads.retain(|thread| !thread.is_finished());
+    threads.sort_by_key(|thread| thread.state);
+    let standing = |same: &[Summary]| match same {
+        [only] if only.state == State::New => format!("{} has not been started", only.name),
+        [only] => format!("{} is {} in {}", only.name, only.state, only.phase),
+        _ => format!("{} threads are {}", same.len(), same[0].state),
+    };
+    let standings: Vec<_> = threads.chunk_by(|one, other| one.state == other.state).map(standing).collect();
+    let hint = match (projects, &threads[..]) {
+        (_, []) => return Ok(Done { text: "Nothing needs you.".to_owned(), ..done }),
+        ([_], [only]) if matches!(only.state, State::Running | State::Queued) => {
+            format!("to wait until it ends or needs you: ork thread wait {}", only.name)
+        }
+        ([_], _) => "to see more: ork thread list".to_owned(),
+        _ => "to see more: ork pulse --all".to_owned(),
+    };
+    Ok(Done { text: format!("No question is open; {}.", standings.join(", ")), ..done }.hint(hint))
 }
 
 /// This project, if the caller is in one, and whether that is so.

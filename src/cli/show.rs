@@ -42,10 +42,7 @@ fn remark(thread: &Summary, all: &[Summary]) -> String {
         (Some(question), ..) => {
             format!("{} {}", Ink::Warn.on(&question.code), text::line(&question.ask.text, 60))
         }
-        (_, Some(Hold::Behind { thread }), _) => format!("behind {thread}"),
-        (_, Some(Hold::Until { time, reason }), _) => {
-            format!("{reason}, for {} more", text::span(*time - Utc::now()))
-        }
+        (_, Some(hold), _) => hold.words(Utc::now()),
         (.., Some(reason)) => reason.to_string(),
         _ if let Some(what) = &thread.awaits => format!("waits for {what}"),
         _ if !overlaps.is_empty() => {
@@ -58,12 +55,7 @@ fn remark(thread: &Summary, all: &[Summary]) -> String {
 pub fn list(threads: &[Summary]) -> String {
     let now = Utc::now();
     let row = |thread: &Summary| {
-        let upheld = thread.verdicts.iter().flatten().filter(|verdict| verdict.upholds()).count();
-        let claims = if thread.verdicts.is_empty() {
-            String::new()
-        } else {
-            format!("{upheld}/{}", thread.verdicts.len())
-        };
+        let claims = if thread.verdicts.is_empty() { String::new() } else { thread.claims_upheld() };
         let age = Ink::Dim.on(text::span(now - thread.updated_at));
         vec![
             Ink::Bold.on(&thread.name),
@@ -170,10 +162,7 @@ pub fn details(thread: &Thread) -> Done {
     facts.extend(thread.workspace.iter().map(|path| ("workspace", path.display().to_string())));
     facts.extend(thread.forge.pull().map(|pull| ("pull request", pull.url.clone())));
     facts.extend(thread.forge.awaited.clone().map(|what| ("waits for", what)));
-    facts.extend(thread.session.iter().map(|session| {
-        let known = session.model.iter().cloned().chain(session.effort.map(|effort| effort.to_string()));
-        ("runtime", [session.runtime.to_string()].into_iter().chain(known).collect::<Vec<_>>().join(" "))
-    }));
+    facts.extend(thread.session.iter().map(|session| ("runtime", session.to_string())));
     facts
         .extend(thread.landed.iter().map(|landed| ("landed", story::landed(&landed.landing, &thread.route))));
     facts.extend(

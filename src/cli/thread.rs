@@ -193,7 +193,10 @@ fn list(app: &App, all: bool) -> Result<Done> {
     } else {
         Scope::Recent { since: Utc::now() - TimeDelta::days(1), limit: RECENT }
     })?;
-    threads.retain(|thread| all || !(thread.archived || thread.state == State::Dropped));
+    let is_put_away = |thread: &Summary| thread.archived || thread.state == State::Dropped;
+    threads.retain(|thread| {
+        all || matches!(thread.state, State::Waiting | State::Blocked) || !is_put_away(thread)
+    });
     threads.sort_by_key(|thread| thread.state);
     let stalled = app.is_stalled(&threads);
     let done = Done::new(

@@ -25,6 +25,13 @@ impl Verify {
         let (app, id) = shell.thread(&self.which)?;
         let scope = if self.baseline { VerifyScope::Baseline } else { VerifyScope::Thread };
         let mark = app.verify(&id, scope)?;
+        if shell.out.is_interactive() {
+            shell.out.note(&format!(
+                "{} {}",
+                symbol(Tone::Step),
+                Ink::Bold.on("verifying on a clean checkout")
+            ));
+        }
         let thread = follow::quietly(&app, &id, &|thread| {
             thread.verify_request.is_none() && !thread.is_running_for_owner()
         })?;

@@ -3,6 +3,7 @@
 mod batch;
 mod board;
 mod checkout;
+mod commands;
 mod keys;
 mod picture;
 mod presets;

@@ -1,0 +1,24 @@
+//! What the command line tells a person, and what it makes of what they type.
+
+use super::pty::Pty;
+use crate::support::{ORK, World};
+
+#[test]
+fn with_no_question_open_the_unfinished_threads_are_named() {
+    let world = World::new().agent(&[("GO", "exec sleep 600")]);
+    assert_eq!(world.ork(&["questions"]).ok().stdout, "Nothing needs you.\n");
+    world.ork(&["run", "slow #fast", "--detach"]).ok();
+    crate::support::eventually("it is said to run", || {
+        world.ork(&["questions"]).ok().stdout == "No question is open; slow is running in GO.\n"
+    });
+    world.ork(&["thread", "drop", "slow"]).ok();
+}
+
+#[test]
+fn a_note_that_starts_with_a_is_never_guessed_at() {
+    let world = World::new().agent(&[]);
+    let mut terminal = Pty::spawn(&[ORK, "run", "add a mark"], &world.repo, &world.env);
+    terminal.wait_for("Enter for later").send("a looks good\r").wait_for("could be option a");
+    terminal.send("a: looks good\r").wait_for("Approve this plan?").send("\r");
+    assert_eq!(terminal.exit(), 5);
+}
