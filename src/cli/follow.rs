@@ -6,7 +6,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::{
     Done, Shell,
-    out::{Ink, symbol},
+    out::{self, Ink, symbol},
     questions, show,
 };
 use crate::{
@@ -14,6 +14,8 @@ use crate::{
     model::{story::Tone, *},
     process::Stop,
 };
+
+const GUTTER: &str = "  │ ";
 
 /// A stop that Ctrl-C triggers.
 pub fn interrupt() -> Result<Stop> {
@@ -34,7 +36,11 @@ pub fn interrupt() -> Result<Stop> {
 
 /// The lines that show one piece of progress. They name their thread, unless it is `known`.
 pub fn lines(progress: &Progress, known: Option<&ThreadId>) -> Vec<String> {
-    let quoted = |words: &str| words.lines().map(|line| Ink::Dim.on(format!("  │ {line}"))).collect();
+    let quoted = |words: &str| words.lines().map(|line| Ink::Dim.on(format!("{GUTTER}{line}"))).collect();
+    let cut = |words: String| {
+        let room = out::columns().unwrap_or(120).saturating_sub(GUTTER.chars().count() + 1);
+        quoted(&text::clip(&words, room))
+    };
     match progress {
         Progress::Event(thread, entry) => {
             let name = if known != Some(&thread.id) {
@@ -55,10 +61,10 @@ pub fn lines(progress: &Progress, known: Option<&ThreadId>) -> Vec<String> {
             Activity::Text { text } | Activity::Printed { text } | Activity::Notice { text },
         ) => quoted(text),
         Progress::Output(Activity::ToolCall { tool, summary, .. }) => {
-            quoted(&format!("▸ {tool} {}", text::line(summary, 100)))
+            cut(format!("▸ {tool} {}", text::line(summary, 300)))
         }
         Progress::Output(Activity::ToolResult { ok: false, text, .. }) => {
-            quoted(&format!("  ✗ {}", text::line(text, 100)))
+            cut(format!("  ✗ {}", text::line(text, 300)))
         }
         Progress::Output(_) => Vec::new(),
     }
@@ -118,6 +124,8 @@ pub fn drive(
             }
         })?;
         if stop.is_stopped() {
+            // The terminal has echoed ^C on the line.
+            out.note("");
             for thread in threads.iter_mut().take(ids.len()).filter(|thread| !thread.is_finished()) {
                 app.pause(&thread.id)?;
                 *thread = quietly(app, &thread.id, &|_| false)?;
@@ -156,14 +164,30 @@ pub fn conduct(shell: &Shell, app: &App, id: &ThreadId, mark: Mark, detach: bool
     let thread = &threads[0];
     let was_meant_to_stop =
         app.entries(id, mark)?.iter().any(|entry| matches!(entry.event, Event::Driven(Until::Step(_))));
-    Ok(show::outcome(thread).stopped(stop.or_else(|| paused(&threads).filter(|_| !was_meant_to_stop))))
+    let mut done =
+        show::outcome(thread).stopped(stop.or_else(|| paused(&threads).filter(|_| !was_meant_to_stop)));
+    // On a terminal, the reason for stopping follows at once and says as much.
+    if done.stop.is_some()
+        && std::io::stdout().is_terminal()
+        && done.text.lines().count() == 1
+        && !thread.is_delivered()
+    {
+        done.text.clear();
+    }
+    Ok(done)
 }
 
 /// Asks on the terminal. False if the owner leaves the question for later.
 fn ask(shell: &Shell, app: &App, question: &Question, stop: &Stop) -> Result<bool> {
     let out = shell.out;
-    let _leave = stop.on_stop(|| std::process::exit(Reason::HumanPending.exit_code().into()));
+    let later =
+        format!("\n{} still waits for your answer: ork questions {}", question.thread_name, question.code);
+    let _leave = stop.on_stop(move || {
+        out.note(&later);
+        std::process::exit(Reason::HumanPending.exit_code().into())
+    });
     out.note(&questions::card(None, question, true));
+    questions::diff_hint(question).iter().for_each(|hint| out.note(&Ink::Dim.on(hint)));
     let listed = [Listed { project: app.root().to_owned(), question: question.clone() }];
     loop {
         out.prompt(&format!("{} ", Ink::Accent.on("A letter, a letter and a note, or Enter for later:")));

@@ -4,10 +4,12 @@
 
 use std::{
     fmt::Display,
-    io::{IsTerminal, Write},
+    io::{IsTerminal, Write, stderr, stdin, stdout},
     process::ExitCode,
+    sync::LazyLock,
 };
 
+use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
@@ -36,6 +38,11 @@ const STYLES: [Style; 6] = [
 const MARKS: [char; 6] = ['\u{fdd0}', '\u{fdd1}', '\u{fdd2}', '\u{fdd3}', '\u{fdd4}', '\u{fdd5}'];
 const END_MARK: char = '\u{fdef}';
 
+static STDOUT_HAS_COLOUR: LazyLock<bool> =
+    LazyLock::new(|| AutoStream::choice(&stdout()) != ColorChoice::Never);
+static STDERR_HAS_COLOUR: LazyLock<bool> =
+    LazyLock::new(|| AutoStream::choice(&stderr()) != ColorChoice::Never);
+
 impl Ink {
     pub fn on(self, words: impl Display) -> String {
         format!("{}{words}{END_MARK}", MARKS[self as usize])
@@ -53,7 +60,10 @@ pub fn symbol(tone: Tone) -> String {
     }
 }
 
-fn rendered(marked: &str) -> String {
+fn rendered(marked: &str, in_colour: bool) -> String {
+    if !in_colour {
+        return unmarked(&text::plain(marked));
+    }
     let mut out = String::with_capacity(marked.len());
     for c in text::plain(marked).chars() {
         match MARKS.iter().position(|mark| *mark == c) {
@@ -84,6 +94,11 @@ pub fn table(rows: &[Vec<String>]) -> String {
         padded.trim_end().to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// How wide the terminal is that shows progress, if there is one.
+pub fn columns() -> Option<usize> {
+    rustix::termios::tcgetwinsize(stderr()).ok().map(|size| size.ws_col.into()).filter(|columns| *columns > 0)
 }
 
 pub fn indent(block: &str, spaces: usize) -> String {
@@ -128,12 +143,12 @@ pub struct Out {
 impl Out {
     /// Whether a person is there to be asked.
     pub fn is_interactive(self) -> bool {
-        !self.json && std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+        !self.json && stdin().is_terminal() && stderr().is_terminal()
     }
 
-    /// One line, or several, of a result. A closed pipe ends ork quietly, as it does other tools.
+    /// One line, or several, of a result.
     pub fn result(self, marked: &str) {
-        self.raw(&(rendered(marked) + "\n"), &mut anstream::stdout());
+        self.batch().line(marked);
     }
 
     /// One JSON value on a line of its own.
@@ -141,12 +156,13 @@ impl Out {
         self.verbatim(&(crate::model::to_json(value) + "\n"));
     }
 
-    /// Bytes for a program to read, such as a patch.
-    pub fn verbatim(self, text: &str) {
-        self.raw(text, &mut std::io::stdout());
+    pub fn batch(self) -> Batch {
+        Batch { out: self, pending: String::new() }
     }
 
-    fn raw(self, text: &str, to: &mut dyn Write) {
+    /// Bytes for a program to read, such as a patch. A closed pipe ends ork quietly, as it does other tools.
+    pub fn verbatim(self, text: &str) {
+        let mut to = stdout().lock();
         if let Err(error) = to.write_all(text.as_bytes()).and_then(|()| to.flush()) {
             let is_closed = error.kind() == std::io::ErrorKind::BrokenPipe;
             if !is_closed {
@@ -164,7 +180,7 @@ impl Out {
     }
 
     pub fn prompt(self, marked: &str) {
-        let _ = anstream::stderr().write_all(rendered(marked).as_bytes());
+        let _ = stderr().write_all(rendered(marked, *STDERR_HAS_COLOUR).as_bytes());
     }
 
     pub fn finish(self, outcome: Result<Done, Fault>) -> ExitCode {
@@ -195,5 +211,32 @@ impl Out {
         ));
         fault.detail.iter().for_each(|detail| self.note(&indent(detail, 2)));
         fault.next.iter().for_each(|next| self.note(&format!("{}: {next}", Ink::Bold.on("next"))));
+    }
+}
+
+/// Many small results, written in few large pieces. The last goes out when it is dropped.
+pub struct Batch {
+    out: Out,
+    pending: String,
+}
+
+impl Batch {
+    const BYTES: usize = 1 << 16;
+
+    pub fn line(&mut self, marked: &str) {
+        self.verbatim(&(rendered(marked, *STDOUT_HAS_COLOUR) + "\n"));
+    }
+
+    pub fn verbatim(&mut self, text: &str) {
+        self.pending.push_str(text);
+        if self.pending.len() >= Self::BYTES {
+            self.out.verbatim(&std::mem::take(&mut self.pending));
+        }
+    }
+}
+
+impl Drop for Batch {
+    fn drop(&mut self) {
+        self.out.verbatim(&self.pending);
     }
 }

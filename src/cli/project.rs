@@ -157,14 +157,13 @@ fn export(shell: &Shell) -> Result<Done> {
     let (app, out) = (shell.app()?, shell.out);
     let (opening, between, closing) =
         if out.json { ("{\"events\":[", ",", "],\"ok\":true}\n") } else { ("", "\n", "\n") };
-    let (mut pending, mut is_first) = (opening.to_owned(), true);
+    let (mut batch, mut is_first) = (out.batch(), true);
     app.export(|line| {
-        pending.extend([if std::mem::take(&mut is_first) { "" } else { between }, line]);
-        if pending.len() > 1 << 16 {
-            out.verbatim(&std::mem::take(&mut pending));
-        }
+        batch.verbatim(if std::mem::take(&mut is_first) { opening } else { between });
+        batch.verbatim(line);
         Ok(())
     })?;
-    out.verbatim(&(pending + if is_first && !out.json { "" } else { closing }));
+    batch.verbatim(if is_first { opening } else { "" });
+    batch.verbatim(if is_first && !out.json { "" } else { closing });
     Ok(Done::default())
 }

@@ -60,6 +60,11 @@ pub fn card(number: Option<usize>, question: &Question, with_details: bool) -> S
     format!("\n{lead} {}\n  {}\n{details}{}\n  {why}\n", about.join(" · "), ask.text, indent(&options, 2))
 }
 
+/// For a question that is about a commit.
+pub fn diff_hint(question: &Question) -> Option<String> {
+    question.ask.context.as_ref().map(|_| format!("the diff: ork thread diff {}", question.thread_name))
+}
+
 impl Questions {
     pub fn run(self, shell: &Shell) -> Result<Done> {
         if let Some(code) = &self.code {
@@ -150,12 +155,8 @@ fn details(shell: &Shell, code: &str) -> Result<Done> {
     let listed = found.ok_or_else(|| {
         Fault::usage(format!("no open question has the code {code}")).next("see what is open: ork questions")
     })?;
-    let Question { code, ask, thread_name, .. } = &listed.question;
-    let diff = if ask.context.is_some() {
-        format!("   the diff: ork thread diff {thread_name}")
-    } else {
-        String::new()
-    };
+    let Question { code, ask, .. } = &listed.question;
+    let diff = diff_hint(&listed.question).map(|hint| format!("   {hint}")).unwrap_or_default();
     let hint = format!("\nanswer as in: ork answer {code} {}{diff}", ask.recommended);
     Ok(Done::new(
         json!({"question": listed, "questions": [listed]}),

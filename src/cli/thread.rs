@@ -228,6 +228,7 @@ fn log(shell: &Shell, which: &Which, keep_following: bool) -> Result<Done> {
         enough: &|_| !keep_following,
         stop: &Stop::new(),
     };
+    let mut past = out.batch();
     app.follow(follow, &mut |progress| match progress {
         Progress::Event(_, entry) if out.json => {
             let mut line = json!(entry);
@@ -237,7 +238,8 @@ fn log(shell: &Shell, which: &Which, keep_following: bool) -> Result<Done> {
         Progress::Output(activity) if out.json => {
             out.value(&json!({"ok": true, "thread": id, "event": "output", "data": activity}))
         }
-        _ => follow::lines(&progress, Some(&id)).iter().for_each(|line| out.result(line)),
+        _ if keep_following => follow::lines(&progress, Some(&id)).iter().for_each(|line| out.result(line)),
+        _ => follow::lines(&progress, Some(&id)).iter().for_each(|line| past.line(line)),
     })?;
     Ok(Done::default())
 }

@@ -83,6 +83,8 @@ pub struct Options {
 pub enum Message {
     Input(crossterm::event::Event),
     Project(Project),
+    /// A project that is known, with only those of its threads that are new or have changed.
+    Changes(Project),
     /// It costs git commands, so it arrives after the threads.
     Overview(PathBuf, Box<Overview>),
     Thread(Arc<Thread>),

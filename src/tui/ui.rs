@@ -149,6 +149,7 @@ impl Ui {
         match message {
             Message::Input(event) => self.input(event),
             Message::Project(project) => self.take_project(project),
+            Message::Changes(changes) => self.take_changes(changes),
             Message::Overview(root, overview) if root == self.project().root => self.take_overview(*overview),
             Message::Thread(thread) => self.home.detail.take_thread(thread),
             Message::Ledger(thread, entries) => self.home.detail.take_ledger(&thread, &entries, zone),
@@ -200,16 +201,32 @@ impl Ui {
         match self.projects.iter_mut().find(|known| known.root == project.root) {
             Some(known) => {
                 *known = project;
-                self.home.list.outdate();
-                if let Some(new) = self.inbox.update(&self.projects, self.now) {
-                    self.jobs.push(Job::Notify(format!("{}: {}", new.thread_name, new.ask.text)));
-                }
+                self.notice_changes();
             }
             // What a project held before it was first read is not news.
             None => {
                 self.projects.push(project);
                 self.inbox.update(&self.projects, self.now);
             }
+        }
+    }
+
+    fn take_changes(&mut self, changes: Project) {
+        let Some(known) = self.projects.iter_mut().find(|known| known.root == changes.root) else { return };
+        known.stalled = changes.stalled;
+        for thread in changes.threads {
+            match known.threads.iter_mut().rfind(|old| old.id == thread.id) {
+                Some(old) => *old = thread,
+                None => known.threads.push(thread),
+            }
+        }
+        self.notice_changes();
+    }
+
+    fn notice_changes(&mut self) {
+        self.home.list.outdate();
+        if let Some(new) = self.inbox.update(&self.projects, self.now) {
+            self.jobs.push(Job::Notify(format!("{}: {}", new.thread_name, new.ask.text)));
         }
     }
 

@@ -4,12 +4,14 @@ use std::path::Path;
 
 use crate::{
     app::{Answer, App, Listed, MergeOrder, NewThread, Opened, ShipOrder},
-    model::{Channel, Result, Squad, Summary, ThreadId, VerifyScope},
+    model::{Channel, Result, Squad, State, Summary, ThreadId, Time, VerifyScope},
     store::Scope,
     tui::{Message, Offer, Options, Order, Outfit, Project, Reply, Verb, keys::Keymap, theme::Theme},
 };
 
 const HISTORY_LIMIT: usize = 50;
+/// How many finished threads are searched for those requests.
+const HISTORY_DEPTH: u32 = 500;
 
 pub fn outfit(app: &App, commands: fn() -> clap::Command) -> Result<Outfit> {
     let (settings, config) = (app.settings(), &app.dirs().config);
@@ -35,15 +37,20 @@ pub fn at(app: &App, root: &Path) -> Result<App> {
     if app.root() == root { Ok(app.clone()) } else { app.sibling(root) }
 }
 
-pub fn project(app: &App) -> Result<Project> {
-    let (root, threads) = (app.root().to_owned(), app.threads(Scope::All)?);
+/// With the threads of a scope, and whether any thread is moving.
+pub fn project(app: &App, scope: Scope) -> Result<(Project, bool)> {
+    let (root, threads, live) = (app.root().to_owned(), app.threads(scope)?, app.threads(Scope::Live)?);
     let name = root.file_name().unwrap_or(root.as_os_str()).to_string_lossy().into_owned();
-    Ok(Project { root, name, stalled: app.is_stalled(&threads), threads })
+    let stalled = app.is_stalled(&live);
+    let is_moving =
+        !stalled && live.iter().any(|thread| matches!(thread.state, State::Running | State::Queued));
+    Ok((Project { root, name, stalled, threads }, is_moving))
 }
 
 pub fn offer(app: &App) -> Result<Offer> {
+    let recent = Scope::Recent { since: Time::UNIX_EPOCH, limit: HISTORY_DEPTH };
     // A task's request was written by an agent.
-    let typed = app.threads(Scope::All)?.into_iter().rev().filter(|thread| thread.parent.is_none());
+    let typed = app.threads(recent)?.into_iter().rev().filter(|thread| thread.parent.is_none());
     let request = |summary: Summary| Ok(app.thread(&summary.id)?.charter.request.clone());
     let outline = |squad: Result<Squad>| squad.map_or_else(|fault| fault.message, |squad| squad.outline());
     Ok(Offer {

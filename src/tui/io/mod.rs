@@ -29,7 +29,7 @@ use tokio::{
 use self::{terminal::Screen, workers::Workers};
 use super::{Editing, Job, Message, Order, Ui};
 use crate::{
-    app::App,
+    app::{App, Scope},
     model::{Doing, Fault, Result},
 };
 
@@ -39,7 +39,7 @@ const FRAME_PACE: Duration = Duration::from_millis(8);
 /// Runs the terminal interface until the owner leaves it. The threads go on. The palette lists `commands`.
 pub fn run(app: App, commands: fn() -> clap::Command) -> Result<()> {
     // A bad theme or keymap is reported on the ordinary screen.
-    let mut ui = Ui::new(door::outfit(&app, commands)?, door::project(&app)?, Utc::now());
+    let mut ui = Ui::new(door::outfit(&app, commands)?, door::project(&app, Scope::All)?.0, Utc::now());
     let (post, mut messages) = unbounded_channel();
     let workers = Workers::start(&app, post);
     end_with_terminal();

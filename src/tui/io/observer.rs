@@ -17,8 +17,8 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::{door, tail::Tail, workers::Post};
 use crate::{
-    app::{App, live::HangUp},
-    model::{Doing, Fault, Result, State, Summary},
+    app::{App, Mark, Scope, live::HangUp},
+    model::{Doing, Fault, Result},
     store,
     tui::{Message, Sight, View},
 };
@@ -48,6 +48,8 @@ struct Observer {
     post: Post,
     watcher: RecommendedWatcher,
     projects: BTreeMap<PathBuf, App>,
+    /// How far each project's ledger has been read.
+    marks: BTreeMap<PathBuf, Mark>,
     cues: Sender<Cue>,
     pools: BTreeMap<PathBuf, PoolWatch>,
     sight: Option<Sight>,
@@ -98,6 +100,7 @@ pub fn start(home: App, post: Post) -> (Sender<Cue>, JoinHandle<()>) {
                     post,
                     watcher,
                     projects,
+                    marks: BTreeMap::new(),
                     cues: own,
                     pools: BTreeMap::new(),
                     sight: None,
@@ -255,15 +258,20 @@ impl Observer {
 
     fn read_projects(&mut self) {
         for root in mem::take(&mut self.due.projects) {
-            let project = self.projects.get(&root).map(door::project).transpose();
-            let is_moving = project.iter().flatten().any(|project| {
-                let moves = |thread: &Summary| matches!(thread.state, State::Running | State::Queued);
-                !project.stalled && project.threads.iter().any(moves)
-            });
-            let watched = self.watch_pool(root, is_moving);
-            self.tell(watched.map(|()| None));
-            self.tell(project.map(|project| project.map(Message::Project)));
+            let read = self.read_project(root);
+            self.tell(read);
         }
+    }
+
+    /// After the first time, only the threads that changed are read.
+    fn read_project(&mut self, root: PathBuf) -> Result<Option<Message>> {
+        let Some(app) = self.projects.get(&root) else { return Ok(None) };
+        let (last, mark) = (self.marks.get(&root).copied(), app.mark()?);
+        let (project, is_moving) = door::project(app, last.map_or(Scope::All, Scope::ChangedSince))?;
+        self.marks.insert(root.clone(), mark);
+        let watched = self.watch_pool(root, is_moving);
+        self.tell(watched.map(|()| None));
+        Ok(Some(if last.is_some() { Message::Changes(project) } else { Message::Project(project) }))
     }
 
     /// The watch keeps a pool from leaving, so it lasts only while threads move.

@@ -19,6 +19,8 @@ fn a_note_that_starts_with_a_is_never_guessed_at() {
     let world = World::new().agent(&[]);
     let mut terminal = Pty::spawn(&[ORK, "run", "add a mark"], &world.repo, &world.env);
     terminal.wait_for("Enter for later").send("a looks good\r").wait_for("could be option a");
-    terminal.send("a: looks good\r").wait_for("Approve this plan?").send("\r");
+    terminal.send("a: looks good\r").wait_for("Approve this plan?");
+    terminal.send("a\r").wait_for("the diff: ork thread diff add-mark");
+    terminal.send("\x03").wait_for("add-mark still waits for your answer");
     assert_eq!(terminal.exit(), 5);
 }
