@@ -8,7 +8,7 @@ use super::{
     out::{Ink, indent, symbol, table},
 };
 use crate::{
-    app::{App, Listed, Scope},
+    app::{App, Listed, Scope, hosts::find_question},
     model::{story::Tone, *},
 };
 
@@ -141,20 +141,7 @@ fn here(shell: &Shell) -> Result<(Vec<App>, bool)> {
 }
 
 fn details(shell: &Shell, code: &str) -> Result<Done> {
-    let find = |projects: &[App]| {
-        Ok::<_, Fault>(
-            App::questions(projects)?
-                .into_iter()
-                .find(|listed| listed.question.code.as_str().eq_ignore_ascii_case(code)),
-        )
-    };
-    let found = match find(&here(shell)?.0)? {
-        None => find(&shell.projects(true)?)?,
-        found => found,
-    };
-    let listed = found.ok_or_else(|| {
-        Fault::usage(format!("no open question has the code {code}")).next("see what is open: ork questions")
-    })?;
+    let listed = find_question(&shell.cwd, &shell.env, &shell.exe, code)?;
     let Question { code, ask, .. } = &listed.question;
     let diff = diff_hint(&listed.question).map(|hint| format!("   {hint}")).unwrap_or_default();
     let hint = format!("\nanswer as in: ork answer {code} {}{diff}", ask.recommended);
