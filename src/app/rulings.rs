@@ -40,6 +40,7 @@ impl App {
             return Err(Fault::usage("a claim needs a statement and a command")
                 .next("give both --claim TEXT and --verify COMMAND"));
         };
+        given.check_size().map_err(|cause| Fault::usage(cause).next("shorten it, and add it again"))?;
         if let Some(kind) = verify::token_in(&format!("{} {}", claim.statement, claim.command)) {
             return Err(Fault::usage(format!(
                 "the claim holds {kind}, and claims are published with the work"
@@ -64,6 +65,7 @@ impl App {
 
     /// Accepts that nothing proves the thread's present commit.
     pub fn waive(&self, id: &ThreadId, why: Option<String>) -> Result<Mark> {
+        why.iter().filter(|why| !why.trim().is_empty()).try_for_each(|why| check_message(why))?;
         self.notice_commits(id)?;
         self.rule(id, Ruling::Waive { commit: self.thread(id)?.head.clone(), why })
     }
@@ -89,8 +91,9 @@ impl App {
     }
 
     pub fn record_decision(&self, id: &ThreadId, decision: Decision) -> Result<()> {
-        check_message(&decision.what)?;
-        check_message(&decision.why)?;
+        let Decision { what, why, undo, cost_now, cost_later } = &decision;
+        let given = [undo, cost_now, cost_later].into_iter().filter(|text| !text.trim().is_empty());
+        [what, why].into_iter().chain(given).try_for_each(|text| check_message(text))?;
         self.ledger.append(id, [Event::Decided(decision)])
     }
 

@@ -149,7 +149,8 @@ impl RuntimeChoice {
     /// Fills the gaps from a weaker source. One runtime's model means nothing to another, so it stays behind.
     #[must_use]
     pub fn or(self, weaker: &Self) -> Self {
-        if self.name.is_some_and(|name| name != weaker.runtime()) {
+        let takes_no_command = matches!(weaker.runtime(), RuntimeName::Claude | RuntimeName::Codex);
+        if self.name.map_or(self.command.is_some() && takes_no_command, |name| name != weaker.runtime()) {
             return self;
         }
         Self {

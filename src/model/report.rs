@@ -68,7 +68,18 @@ pub struct ReportedClaim {
     pub criterion: Option<usize>,
 }
 
+/// The most bytes in a text that is handed to a shell. The system refuses an argument of 128 KiB.
+const ARGUMENT_LIMIT: usize = 16 * 1024;
+
 impl ReportedClaim {
+    pub fn check_size(&self) -> Result<(), String> {
+        let texts = [&self.statement, &self.file].into_iter().chain(&self.command);
+        require(
+            texts.map(String::len).all(|bytes| bytes <= ARGUMENT_LIMIT),
+            "a claim's statement, file and command are each at most 16 KiB: put a long command in a script",
+        )
+    }
+
     /// Its command, unless that is missing or blank.
     pub(super) fn judge(&self) -> Option<&str> {
         self.command.as_deref().filter(|command| filled(command))
@@ -241,6 +252,14 @@ impl Report {
     }
 
     fn validate(&self, phase: AgentPhase) -> Result<(), String> {
+        let lists = [
+            ("decisions", self.decisions.len()),
+            ("lessons", self.lessons.len()),
+            ("findings", self.findings.len()),
+        ];
+        for (name, count) in lists {
+            require(count <= ITEM_LIMIT, &format!("a report holds at most {ITEM_LIMIT} {name}"))?;
+        }
         if !self.questions.is_empty() {
             require(self.questions.len() <= Self::QUESTION_LIMIT, "ask at most five questions at once")?;
             return self.questions.iter().try_for_each(Doubt::validate);
@@ -249,6 +268,7 @@ impl Report {
         require(self.claims.len() <= Self::CLAIM_LIMIT, "a report holds at most 50 claims")?;
         for claim in &self.claims {
             require(filled(&claim.statement), "each claim needs a `statement`")?;
+            claim.check_size()?;
             require(
                 claim.judge().is_some() || phase == AgentPhase::Goal,
                 "each claim needs the `command` that judges it",
@@ -259,6 +279,10 @@ impl Report {
         self.has_at_most(ITEM_LIMIT)?;
         for (index, task) in self.tasks.iter().enumerate() {
             require(filled(&task.title), "each task needs a `title`")?;
+            require(
+                task.title.len() <= ARGUMENT_LIMIT,
+                "a task's `title` is one line: put the rest in `details`",
+            )?;
             require(task.kind != Some(Kind::Answer), "a task's `kind` is `change` or `preserve`")?;
             let is_earlier =
                 |title: &&String| self.tasks[..index].iter().any(|earlier| earlier.title == **title);

@@ -19,8 +19,7 @@ use crate::model::{AgentPhase, Doubt, FieldType, OnProtected};
 #[schemars(title = "ork workflow")]
 pub struct WorkflowFile {
     /// One line for `ork workflow list`.
-    #[serde(default)]
-    pub description: String,
+    pub description: Option<String>,
     /// Whether a change to a protected path is asked about or refused.
     #[serde(default)]
     pub protected: OnProtected,

@@ -154,7 +154,10 @@ impl Library {
 
     pub fn resolve(&self, source: &Source) -> Result<Workflow> {
         let prompts = self.prompts()?;
-        Ok(Workflow { prompts: prompts.clone(), ..rules::resolve(self, &prompts, source, &[])? })
+        Ok(Workflow {
+            prompts: prompts.clone(),
+            ..rules::resolve(self, &prompts, source, &[], &Default::default())?
+        })
     }
 
     pub fn modes(&self) -> Result<Vec<Workflow>> {

@@ -1,6 +1,6 @@
 //! Turns a workflow's file into the model's steps, or says on which line it is wrong.
 
-use std::fmt::Display;
+use std::{cell::Cell, fmt::Display};
 
 use indexmap::IndexMap;
 use serde_saphyr::{Location, Spanned};
@@ -16,13 +16,41 @@ const STEP_LIMIT: usize = 100;
 /// A thread, its children and theirs.
 const GENERATIONS: usize = 3;
 
+/// What a workflow holds with all that it spawns. Each `spawn` embeds its child anew, so small files can multiply.
+#[derive(Default)]
+pub struct Bulk {
+    steps: Cell<usize>,
+    bytes: Cell<usize>,
+}
+
+impl Bulk {
+    const STEP_LIMIT: usize = 1000;
+    const BYTE_LIMIT: usize = 1024 * 1024;
+
+    fn add_text(&self, text: &str) {
+        self.bytes.update(|bytes| bytes + text.len());
+    }
+
+    fn is_too_much(&self) -> bool {
+        self.steps.get() > Self::STEP_LIMIT || self.bytes.get() > Self::BYTE_LIMIT
+    }
+}
+
 /// `spawners` are the names of the workflows that led to this one.
-pub fn resolve(library: &Library, prompts: &Prompts, source: &Source, spawners: &[&str]) -> Result<Workflow> {
+pub fn resolve(
+    library: &Library,
+    prompts: &Prompts,
+    source: &Source,
+    spawners: &[&str],
+    bulk: &Bulk,
+) -> Result<Workflow> {
+    bulk.add_text(&source.text);
     let WorkflowFile { description, protected, steps } = yaml::parse(&source.text, source.label())?;
     let mut reader = Reader {
         library,
         prompts,
         source,
+        bulk,
         lineage: [spawners, &[&source.name]].concat(),
         ids: Vec::new(),
         visible: IndexMap::new(),
@@ -45,6 +73,7 @@ pub fn resolve(library: &Library, prompts: &Prompts, source: &Source, spawners: 
     if let Some(at) = reader.writes.filter(|_| !reader.verbs.contains(&Verb::Ship)) {
         return Err(reader.fault(at, "this step changes files, and no `do: ship` follows to land them"));
     }
+    let description = description.unwrap_or_default();
     Ok(Workflow { name: source.name.clone(), description, protected, steps, prompts: Prompts::new() })
 }
 
@@ -52,6 +81,7 @@ struct Reader<'a> {
     library: &'a Library,
     prompts: &'a Prompts,
     source: &'a Source,
+    bulk: &'a Bulk,
     lineage: Vec<&'a str>,
     ids: Vec<String>,
     /// The fields of the earlier steps whose results the next one can read.
@@ -71,6 +101,7 @@ impl Reader<'_> {
     fn steps(&mut self, files: Vec<Spanned<StepFile>>, within_each: bool) -> Result<Vec<Node>> {
         let mut nodes = Vec::new();
         for Spanned { value: mut file, referenced: at, .. } in files {
+            self.bulk.steps.update(|steps| steps + 1);
             self.misplacement(&file, within_each).map_or(Ok(()), |cause| Err(self.fault(at, cause)))?;
             self.verbs.push(file.verb);
             let id = file.id.take().map(|id| self.new_id(&id)).transpose()?;
@@ -89,6 +120,9 @@ impl Reader<'_> {
         Some(match (verb, file.stray_key()) {
             (_, Some(key)) => format!("`do: {verb}` takes no `{key}`"),
             _ if self.verbs.len() >= STEP_LIMIT => format!("a workflow has at most {STEP_LIMIT} steps"),
+            _ if self.bulk.is_too_much() => {
+                "with its prompts and all that it spawns, a workflow has at most 1,000 steps and 1 MiB".into()
+            }
             (Ship | Master | Each | Spawn, _) if within_each => {
                 format!("`do: {verb}` cannot be within an `each`")
             }
@@ -267,6 +301,7 @@ impl Reader<'_> {
                 self.type_of(&field).map_err(|cause| fault(format!("in the prompt, {cause}")))?;
             }
         }
+        self.bulk.add_text(template);
         Ok(template.to_owned())
     }
 
@@ -283,7 +318,7 @@ impl Reader<'_> {
         if self.lineage.len() >= GENERATIONS {
             return Err(fault(format!("`spawn` goes at most {GENERATIONS} workflows deep: {chain}")));
         }
-        resolve(self.library, self.prompts, &source, &self.lineage)
+        resolve(self.library, self.prompts, &source, &self.lineage, self.bulk)
     }
 }
 

@@ -98,3 +98,23 @@ fn a_list_that_was_cut_can_be_read_but_not_gone_through() {
     assert_eq!(thread.results["all"]["lines"], json!(["whole"]));
     assert_eq!(thread.stop().unwrap().reason, Reason::StepFailed);
 }
+
+#[test]
+fn a_report_that_is_too_large_to_use_goes_back() {
+    let refusal = |report| Report::parse(AgentPhase::Go, report).unwrap_err();
+    let claim = json!({"statement": "s", "command": "x".repeat(20_000)});
+    assert!(refusal(json!({"summary": "s", "claims": [claim]})).contains("in a script"));
+    let decisions = vec![json!({"what": "w", "why": "y"}); 101];
+    assert!(refusal(json!({"summary": "s", "decisions": decisions})).contains("at most 100 decisions"));
+}
+
+#[test]
+fn a_command_of_its_own_is_not_lost_to_a_weaker_runtime() {
+    let choice = |value| serde_json::from_value::<RuntimeChoice>(value).unwrap();
+    let over =
+        |weaker| choice(json!({"command": "./reviewer"})).or(&choice(json!({"name": weaker}))).runtime();
+    assert_eq!(
+        ["claude", "codex", "acp"].map(over),
+        [RuntimeName::Command, RuntimeName::Command, RuntimeName::Acp]
+    );
+}

@@ -117,3 +117,18 @@ fn a_broken_workflow_opens_no_thread_and_spoils_no_other() {
     assert!(world.ork(&["workflow", "list"]).ok().stdout.contains("unknown value"));
     world.ork(&["run", "Shout #auto"]).ok();
 }
+
+#[test]
+fn small_files_cannot_multiply_into_a_huge_workflow() {
+    let spawning = |child: &str| {
+        let spawns = format!("  - {{do: spawn, in: plan.tasks, workflow: {child}}}\n").repeat(40);
+        format!("description:\nsteps:\n  - {{id: plan, do: agent, phase: PLAN}}\n{spawns}  - {{do: ship}}")
+    };
+    assert_eq!(read(&[("own.yaml", &spawning("task"))]).unwrap().spawned().count(), 40);
+    let fault = read(&[("own.yaml", &spawning("middle")), ("middle.yaml", &spawning("task"))]).unwrap_err();
+    assert!(fault.message.contains("at most 1,000 steps"), "{fault}");
+
+    let steps = format!("steps: [{}]", "{do: agent, phase: PLAN, prompt: long.md}, ".repeat(20));
+    let fault = read(&[("own.yaml", &steps), ("long.md", &"word ".repeat(20_000))]).unwrap_err();
+    assert!(fault.message.contains("1 MiB"), "{fault}");
+}
