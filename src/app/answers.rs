@@ -38,7 +38,7 @@ pub struct Answer {
 pub struct Answered {
     pub code: Code,
     pub option: Option<char>,
-    /// The option's label, or the owner's words.
+    /// The option's label, or the owner's words with what becomes of them.
     pub answer: String,
     /// The thread, once the pool has acted on the answer.
     pub thread: Summary,
@@ -85,17 +85,27 @@ impl App {
     /// Reads typed answers. Numbers refer to `shown`, codes to `open` or `shown`, and a lone word to `open`.
     pub fn read_answers(words: &[String], shown: &[Listed], open: &[Listed]) -> Result<Vec<Answer>> {
         let look = "see what is open: ork questions";
+        let is_gone = |listed: &Listed| {
+            open.iter().any(|other| other.project == listed.project) && !open.contains(listed)
+        };
         let find = |which: &Which| match which {
             Which::Number(_) if shown.is_empty() => {
                 Err(Fault::usage("no batch has been shown, so numbers mean nothing yet").next(look))
             }
-            Which::Number(number) => shown.get(number.wrapping_sub(1)).ok_or_else(|| {
-                Fault::usage(format!(
-                    "the last batch had {}, and no number {number}",
-                    text::count(shown.len(), "question")
-                ))
-                .next(look)
-            }),
+            Which::Number(number) => match shown.get(number.wrapping_sub(1)) {
+                Some(listed) if is_gone(listed) => {
+                    let code = &listed.question.code;
+                    let message = format!(
+                        "in the last list shown, {number} was {code}; {code} was already answered, or has changed"
+                    );
+                    Err(Fault::new(Reason::AnswerRefused, message).next(look))
+                }
+                Some(listed) => Ok(listed),
+                None => {
+                    let had = text::count(shown.len(), "question");
+                    Err(Fault::usage(format!("the last batch had {had}, and no number {number}")).next(look))
+                }
+            },
             Which::Code(code) => {
                 open.iter().chain(shown).find(|listed| listed.question.code == *code).ok_or_else(|| {
                     Fault::new(
@@ -115,7 +125,7 @@ impl App {
                     Reason::AnswerRefused,
                     "the open question is irreversible, so it takes its code and a letter",
                 )
-                .next(look)),
+                .next(format!("ork answer {} {}", only.question.code, only.question.ask.recommended))),
                 [only] => Ok(*only),
                 all => Err(Fault::usage(format!(
                     "{} open, so an answer must name one",
@@ -179,9 +189,7 @@ impl App {
             })?;
             for Answer { to: Listed { question, .. }, option, text } in group {
                 app.require_honoured(&question.thread, mark)?;
-                let label =
-                    option.and_then(|key| question.ask.option(key)).map(|choice| choice.label.clone());
-                let answer = label.or_else(|| text.clone()).unwrap_or_default();
+                let answer = question.ask.outcome(*option, text.as_deref());
                 let thread = app.thread(&question.thread)?.summary();
                 answered.push(Answered { code: question.code.clone(), option: *option, answer, thread });
             }

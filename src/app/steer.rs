@@ -28,6 +28,7 @@ impl App {
     pub fn pause(&self, id: &ThreadId) -> Result<Mark> {
         let pause = |thread: &Thread| match thread.drive {
             Drive::Dropped | Drive::Done => thread.require_open().map(|()| Vec::new()),
+            Drive::Paused => Ok(Vec::new()),
             _ => Ok(vec![Event::Paused]),
         };
         self.direct_family(id, &[], pause, |child| {

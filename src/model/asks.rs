@@ -2,6 +2,8 @@
 
 use super::{text::count, *};
 
+const WHY_LIMIT: usize = 300;
+
 struct Draft {
     options: Vec<Choice>,
     recommended: usize,
@@ -41,7 +43,7 @@ impl Draft {
             title: text::line(title, 80),
             text: text::line(sentence, Doubt::TEXT_LIMIT),
             recommended: self.options[self.recommended].key,
-            why: text::line(&self.why, 300),
+            why: text::line(&self.why, WHY_LIMIT),
             irreversible: self.options.iter().any(|choice| choice.irreversible),
             options: self.options,
             blocks: (topic != Topic::Score).then(|| thread.cursor_phase()),
@@ -186,10 +188,12 @@ pub fn out_of_rounds(thread: &Thread, objections: &[Objection], refusal: &Fault)
     };
     let sentence =
         format!("Still failing after {}: {}", count(thread.rounds as usize, "fix round"), refusal.message);
+    let by_hand = format!("To mend it yourself: ork thread attach {} --shell", thread.name());
+    let details = format!("{}\n\n{by_hand}", gate::describe(objections));
     Ask {
         reason: refusal.reason,
         context: Some(thread.head.clone()),
-        ..draft.ask(thread, Topic::Escalation, "Out of fix rounds", &sentence, gate::describe(objections))
+        ..draft.ask(thread, Topic::Escalation, "Out of fix rounds", &sentence, details)
     }
 }
 
@@ -204,7 +208,13 @@ pub fn failure(thread: &Thread, fault: &Fault) -> Ask {
         pause(),
         drop_it(),
     ];
-    let details = [Some(&fault.message), fault.detail.as_ref(), fault.next.as_ref()];
+    // The sentence and the recommendation say the rest, unless they have to cut it.
+    let cut = |words: &&String, limit| text::line(words, limit).ends_with('…');
+    let details = [
+        Some(&fault.message).filter(|message| cut(message, Doubt::TEXT_LIMIT)),
+        fault.detail.as_ref(),
+        fault.next.as_ref().filter(|_| cut(&&first, WHY_LIMIT)),
+    ];
     let details = details.into_iter().flatten().cloned().collect::<Vec<_>>().join("\n\n");
     let title = format!("Stopped by {}", fault.reason);
     Ask {

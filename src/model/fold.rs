@@ -68,6 +68,7 @@ impl Thread {
             last_merge: None,
             questions: Vec::new(),
             questions_asked: 0,
+            outcomes: Default::default(),
             pending: Vec::new(),
             honoured: Vec::new(),
             leave: Leave::default(),

@@ -128,7 +128,11 @@ pub fn refusal(thread: &Thread, objections: &[Objection]) -> Option<Fault> {
     let (first, rest) = objections.split_first()?;
     let name = thread.name();
     let more = if rest.is_empty() { String::new() } else { format!(", and {} more", rest.len()) };
+    let idle = thread.claims.iter().find(|claim| first.command.as_ref() == Some(&claim.command));
     let next = match first.reason {
+        Reason::ClaimsEmpty if let Some(Claim { id, .. }) = idle => format!(
+            "give the claim up, and add a better one if no other proves the change: ork claims drop {name} {id}"
+        ),
         Reason::ArtifactMissing => {
             format!("commit the change in its workspace: cd \"$(ork thread path {name})\"")
         }

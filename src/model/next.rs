@@ -67,10 +67,11 @@ pub fn next(thread: &Thread, standing: &Standing, now: Time) -> Need {
         Want::Answers(asks) => (asks, Need::Rest),
         Want::Other(need) => (Vec::new(), need),
     };
-    if let Some(void) = thread.questions.iter().find(|open| !wanted.contains(&open.ask)) {
+    if let Some(void) = thread.questions.iter().find(|open| !wanted.iter().any(|ask| open.ask.serves_as(ask)))
+    {
         return Need::Record(Event::Withdrawn { serial: void.serial });
     }
-    let unasked = wanted.into_iter().find(|ask| !thread.questions.iter().any(|open| open.ask == *ask));
+    let unasked = wanted.into_iter().find(|ask| !thread.questions.iter().any(|open| open.ask.serves_as(ask)));
     unasked.map_or(need, |ask| Need::Ask(Box::new(ask)))
 }
 

@@ -10,6 +10,7 @@ impl Thread {
         match ruling {
             Ruling::Answer { serial, option, text, .. } => {
                 if let Some(question) = self.close_question(*serial, at) {
+                    self.outcomes.insert(*serial, question.ask.outcome(*option, text.as_deref()));
                     self.take_answer(
                         &question.ask,
                         option.and_then(|key| question.ask.option(key)),
@@ -45,7 +46,7 @@ impl Thread {
     }
 
     fn take_answer(&mut self, ask: &Ask, choice: Option<&Choice>, text: Option<&str>) {
-        let effect = choice.map_or_else(|| effect_of_words(ask.topic), |choice| choice.effect.clone());
+        let effect = choice.map_or_else(|| ask.topic.effect_of_words(), |choice| choice.effect.clone());
         let mut note = text.map(str::to_owned);
         match effect {
             Effect::Approve => self.step_done = true,
@@ -106,16 +107,6 @@ impl Thread {
                 note.take().and_then(|text| Score::parse(&text).ok()).or(self.record.score.take());
         }
         self.replies.extend(note.map(|note| format!("The owner adds: {note}")));
-    }
-}
-
-/// What an answer in words alone does.
-fn effect_of_words(topic: Topic) -> Effect {
-    match topic {
-        Topic::Approval | Topic::Ship | Topic::Escalation => Effect::SendBack,
-        Topic::Doubt => Effect::Reply,
-        Topic::Permission => Effect::Grant(GrantScope::Deny),
-        Topic::Consent | Topic::Score => Effect::Nothing,
     }
 }
 

@@ -95,7 +95,8 @@ pub fn delivery(
         lines.push("Your own commits that the push publishes:".to_owned());
         lines.extend(unpushed.iter().map(|line| format!("    {} {}", line.commit.short(), line.subject)));
     }
-    lines.extend(thread.summaries.iter().map(|summary| format!("The agent says: {summary}")));
+    let summaries: indexmap::IndexSet<_> = thread.summaries.iter().collect();
+    lines.extend(summaries.iter().map(|summary| format!("The agent says: {summary}")));
     lines.push(format!("Commit {}:", verification.commit.short()));
     lines.push(verdicts(verification));
     lines.extend(thread.tried.iter().map(|tried| claim("replaced or withdrawn", tried)));
@@ -115,20 +116,18 @@ pub fn postmortem(record: &Record) -> String {
     times.push(format!("waiting for you {}", span(record.millis_waiting_for_owner)));
     let failures = record.failures.iter().map(|(reason, times)| format!("{reason} ×{times}")).collect();
     let tokens = match &record.usage {
-        Some(usage) => format!("{} in, {} out", usage.input_tokens, usage.output_tokens),
-        None => "unknown".to_owned(),
+        Some(usage) => Some(format!("{} in, {} out", usage.input_tokens, usage.output_tokens)),
+        None => (!record.prompts.is_empty()).then(|| "unknown".to_owned()),
     };
     let mut counts = format!(
         "GO-FIX {}, reviews {}, blocked ships {}",
         record.fixes, record.reviews, record.blocked_ships
     );
     counts.extend(record.reverted_by.iter().map(|commit| format!(", reverted by {}", commit.short())));
-    let mut lines = vec![
-        format!("index     {} of 5 ({counts})", record.index()),
-        format!("time      {}", listed(times)),
-        format!("tokens    {tokens}"),
-        format!("failures  {}", listed(failures)),
-    ];
+    let mut lines =
+        vec![format!("index     {} of 5 ({counts})", record.index()), format!("time      {}", listed(times))];
+    lines.extend(tokens.map(|tokens| format!("tokens    {tokens}")));
+    lines.push(format!("failures  {}", listed(failures)));
     lines.extend(record.score.iter().map(|score| format!("score     {} of 5: {}", score.score, score.why)));
     lines.join("\n")
 }

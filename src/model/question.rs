@@ -26,6 +26,18 @@ pub enum Topic {
     Score,
 }
 
+impl Topic {
+    /// What an answer in words alone does.
+    pub(super) fn effect_of_words(self) -> Effect {
+        match self {
+            Self::Approval | Self::Ship | Self::Escalation => Effect::SendBack,
+            Self::Doubt => Effect::Reply,
+            Self::Permission => Effect::Grant(GrantScope::Deny),
+            Self::Consent | Self::Score => Effect::Nothing,
+        }
+    }
+}
+
 /// What choosing an option does.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -123,6 +135,26 @@ impl Ask {
     /// Whether one of its options has this effect.
     pub fn has(&self, effect: &Effect) -> bool {
         self.options.iter().any(|option| option.effect == *effect)
+    }
+
+    /// Whether this open question stands for the one that the thread now wants. An escalation's evidence has times
+    /// and paths that each verification changes, and looking again must not take the owner's question away.
+    pub fn serves_as(&self, wanted: &Self) -> bool {
+        match self.topic {
+            Topic::Escalation => *self == Self { details: self.details.clone(), ..wanted.clone() },
+            _ => self == wanted,
+        }
+    }
+
+    /// What an answer does: the option's label, or the words with what becomes of them.
+    pub fn outcome(&self, option: Option<char>, words: Option<&str>) -> String {
+        let words = words.unwrap_or_default();
+        match (option.and_then(|key| self.option(key)), self.topic.effect_of_words()) {
+            (Some(choice), _) => choice.label.clone(),
+            (None, Effect::SendBack) => format!("Send it back: {words}"),
+            (None, Effect::Grant(_)) => format!("Deny: {words}"),
+            (None, _) => words.to_owned(),
+        }
     }
 
     /// Whether words alone can answer it. Otherwise they can only go with an option, as its note.

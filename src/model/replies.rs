@@ -85,8 +85,13 @@ pub fn read(words: &[String]) -> Result<Vec<Reply>> {
         Some(found) if found[2].trim().is_empty() => {
             Err(unclear(format!("`{typed}` has no answer after it")))
         }
-        Some(found) if found[2].len() == 1 && found[2].starts_with(char::is_alphabetic) => {
-            Err(unclear(format!("`{}` is not one of the options a to d", &found[2])))
+        // A lone letter is a slip, and never a note.
+        Some(found)
+            if let [letter] = found[2].to_lowercase().as_bytes()
+                && letter.is_ascii_alphabetic()
+                && *letter != b'y' =>
+        {
+            Ok(vec![Reply { which: which(&found[1]), option: Some(char::from(*letter)), text: None }])
         }
         Some(found) => {
             Ok(vec![Reply { which: which(&found[1]), option: None, text: Some(found[2].trim().to_owned()) }])
@@ -125,7 +130,11 @@ impl Reply {
         if named.is_empty() && ask.topic != Topic::Score {
             named = matching(&|label| label.starts_with(&said));
         }
-        if named.is_empty() && matches!(said.join(" ").as_str(), "yes" | "y" | "ok" | "okay" | "sim" | "lgtm")
+        if named.is_empty()
+            && matches!(
+                said.join(" ").as_str(),
+                "yes" | "y" | "ok" | "okay" | "sim" | "lgtm" | "looks good" | "approved"
+            )
         {
             named.extend(ask.option(if ask.topic == Topic::Doubt { ask.recommended } else { 'a' }));
         }
@@ -191,7 +200,8 @@ mod tests {
             (&["K7QM", "a", "shorter", "name"], "refused"),
             (&["1a", "2"], "refused"),
             (&["1a", "2x"], "refused"),
-            (&["1", "x"], "refused"),
+            (&["1", "x"], "1=x"),
+            (&["K7QM", "y"], "K7QM=[y]"),
             (&["12a"], "refused"),
             (&["K7QM"], "refused"),
             (&[""], "refused"),

@@ -149,13 +149,14 @@ impl Ruling {
 
 fn check_reply(question: &Question, option: Option<char>, text: Option<&str>) -> Result<()> {
     let Question { code, ask, .. } = question;
-    let choose = || {
-        let keys: Vec<_> = ask.options.iter().map(|option| option.key.to_string()).collect();
-        format!("choose {}, with a note if you like: ork answer {code} {}", keys.join(", "), ask.recommended)
-    };
+    let keys = ask.options.iter().map(|option| option.key.to_string()).collect::<Vec<_>>().join(", ");
+    let choose = || format!("choose {keys}, with a note if you like: ork answer {code} {}", ask.recommended);
     match (option, text) {
         (Some(key), _) if ask.option(key).is_some() => Ok(()),
-        (Some(key), _) => Err(Fault::usage(format!("{code} has no option {key}")).next(choose())),
+        (Some(key), _) => {
+            Err(Fault::usage(format!("`{key}` is not one of the options of {code}, which are {keys}"))
+                .next(choose()))
+        }
         (None, Some(text)) if ask.topic == Topic::Score => Score::parse(text).map(drop),
         (None, Some(_)) if ask.takes_text() => Ok(()),
         (None, _) => {

@@ -16,7 +16,7 @@ pub fn tell(thread: &Thread, event: &Event) -> Vec<(Tone, String)> {
     use Tone::*;
     let short = |words: &str| text::line(words, 300);
     let (tone, line) = match event {
-        Event::Opened(charter) => (
+        Event::Opened(charter) if thread.spawner().is_none() => (
             Plain,
             format!("{} opens in {} on branch {}", charter.name, charter.workflow.tag(), charter.branch),
         ),
@@ -27,7 +27,7 @@ pub fn tell(thread: &Thread, event: &Event) -> Vec<(Tone, String)> {
         Event::Said(words) => (Plain, format!("you said: {}", short(words))),
         Event::ClaimAdded(claim) => (Plain, format!("claim {} added: {}", claim.id, short(&claim.statement))),
         Event::Decided(decision) => (Plain, format!("decided: {}", short(&decision.what))),
-        Event::Ruled(signed) => (Plain, ruling(&signed.ruling)),
+        Event::Ruled(signed) => (Plain, ruling(thread, &signed.ruling)),
         Event::Dishonoured { why, .. } => (Bad, format!("a ruling was refused: {why}")),
         Event::Asked { code, ask } => (Asking, format!("{code} {}", ask.text)),
         Event::FixOrdered(fix) => {
@@ -38,7 +38,9 @@ pub fn tell(thread: &Thread, event: &Event) -> Vec<(Tone, String)> {
         }
         Event::Failed(fault) => (Bad, format!("{}: {}", fault.reason, short(&fault.message))),
         Event::Refused(fault) => (Bad, format!("stopped by {}", fault.reason)),
-        Event::Held(Some(Hold::Behind { thread })) => (Plain, format!("held until {thread} lands")),
+        Event::Held(Some(Hold::Behind { thread: ahead })) if thread.children.is_empty() => {
+            (Plain, format!("held until {ahead} lands"))
+        }
         Event::Held(Some(Hold::Until { time, reason })) => {
             (Plain, format!("held by {reason} until {}", time.format("%F %H:%M UTC")))
         }
@@ -58,7 +60,7 @@ pub fn tell(thread: &Thread, event: &Event) -> Vec<(Tone, String)> {
         Event::Joined(commit) => {
             (Good, format!("its children have landed: {} is at {}", thread.target, commit.short()))
         }
-        Event::Committed { commit, stat } => (
+        Event::Committed { commit, stat } if stat.files > 0 => (
             Plain,
             format!(
                 "commit {}: {}, +{} −{}",
@@ -75,13 +77,14 @@ pub fn tell(thread: &Thread, event: &Event) -> Vec<(Tone, String)> {
         Event::Rotated { from, to, why } if from == to => (Plain, format!("a new session on {to}: {why}")),
         Event::Rotated { from, to, why } => (Plain, format!("moves from {from} to {to}: {why}")),
         Event::SessionLost => (Plain, "the session is gone, so a new one starts".to_owned()),
-        Event::Reported { report, .. } if report.questions.is_empty() => {
+        Event::Reported { phase, report } if report.questions.is_empty() => {
+            let who = if *phase == AgentPhase::Check { "reviewer" } else { "agent" };
             let findings = report.findings.iter().map(|finding| (Plain, short(&finding.to_string())));
             let decisions = report
                 .decisions
                 .iter()
                 .map(|decision| (Plain, format!("decided: {}", short(&decision.what))));
-            return [(Plain, format!("the agent reports: {}", short(&report.summary)))]
+            return [(Plain, format!("the {who} reports: {}", short(&report.summary)))]
                 .into_iter()
                 .chain(findings)
                 .chain(decisions)
@@ -126,7 +129,10 @@ pub fn landed(landing: &Landing, route: &Route) -> String {
 fn verdicts(verification: &Verification) -> Vec<(Tone, String)> {
     let claims = verification.claims.iter().map(|result| {
         let tone = if result.verdict.upholds() { Tone::Good } else { Tone::Bad };
-        (tone, format!("claim {}: {}", result.verdict, text::line(&result.claim.statement, 200)))
+        let Evidence { note, excerpt, .. } = &result.evidence;
+        let cause = note.as_deref().or(excerpt.trim_end().lines().last()).filter(|_| tone == Tone::Bad);
+        let cause = cause.map(|cause| format!(" ({})", text::line(cause, 100))).unwrap_or_default();
+        (tone, format!("claim {}: {}{cause}", result.verdict, text::line(&result.claim.statement, 200)))
     });
     let ran = verification.checks.iter().filter(|check| check.verdict != CheckVerdict::Skipped);
     let checks = ran.map(|check| {
@@ -140,12 +146,16 @@ fn verdicts(verification: &Verification) -> Vec<(Tone, String)> {
     claims.chain(checks).collect()
 }
 
-fn ruling(ruling: &Ruling) -> String {
+fn ruling(thread: &Thread, ruling: &Ruling) -> String {
     match ruling {
-        Ruling::Answer { code, option, text, .. } => {
-            let words =
-                option.map(String::from).into_iter().chain(text.iter().map(|words| text::line(words, 200)));
-            format!("you answered {code}: {}", words.collect::<Vec<_>>().join(", "))
+        Ruling::Answer { code, serial, option, text, .. } => {
+            let open = thread.questions.iter().find(|question| question.serial == *serial);
+            let outcome = open.map(|question| question.ask.outcome(*option, text.as_deref()));
+            let outcome = outcome.or_else(|| thread.outcomes.get(serial).cloned());
+            let typed = || option.map(String::from).or(text.clone()).unwrap_or_default();
+            let note = text.iter().filter(|_| option.is_some()).map(|note| format!(", {note}"));
+            let words: String = [outcome.unwrap_or_else(typed)].into_iter().chain(note).collect();
+            format!("you answered {code}: {}", text::line(&words, 200))
         }
         Ruling::AuthorizePush { commit, target, .. } => {
             format!("you authorized {} for {target}", commit.short())

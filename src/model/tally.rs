@@ -51,6 +51,8 @@ pub struct Tally {
 pub struct Counter {
     author: Option<AgentKind>,
     has_delivered: bool,
+    /// It had a round of GO-FIX for anything but a conflict, which is not its author's doing.
+    was_sent_back: bool,
     /// The agent of the turn that is under way, and whether it has reported tokens.
     turn: Option<(AgentKind, bool)>,
     judged: BTreeSet<(Commit, usize)>,
@@ -101,6 +103,10 @@ impl Thread {
                 counter.author.get_or_insert_default();
                 counter.has_delivered = true;
             }
+            Event::FixOrdered(Fix { objections, .. }) => {
+                counter.was_sent_back |= objections.is_empty()
+                    || objections.iter().any(|objection| objection.reason != Reason::MergeConflict);
+            }
             Event::Verified(verification) => {
                 for result in verification.claims.iter().filter(|result| result.verdict != Verdict::NoVerdict)
                 {
@@ -114,8 +120,8 @@ impl Thread {
     }
 
     pub fn tally(&self) -> Tally {
-        let Record { counter, fixes, millis_waiting_for_owner, .. } = &self.record;
-        let has_missed = *fixes > 0 || !counter.refuted.is_empty();
+        let Record { counter, millis_waiting_for_owner, .. } = &self.record;
+        let has_missed = counter.was_sent_back || !counter.refuted.is_empty();
         Tally {
             author: counter.author.clone(),
             first_try: (has_missed || self.landed.is_some()).then_some(!has_missed),

@@ -103,6 +103,8 @@ pub struct Thread {
 
     pub questions: Vec<Question>,
     pub questions_asked: u32,
+    /// What each answer did, by the serial of its question.
+    pub outcomes: BTreeMap<u32, String>,
     pub pending: Vec<Signed>,
     pub honoured: Vec<Signed>,
     /// The owner's word on the head. A later commit clears it.

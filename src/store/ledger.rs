@@ -20,7 +20,7 @@ use crate::model::{
 
 const SCHEMA: &[&str] = &[include_str!("ledger.sql"), include_str!("shared.sql")];
 /// The layout of `Summary`. When it changes, the projection is rebuilt from the events.
-const PROJECTION: u32 = 3;
+const PROJECTION: u32 = 4;
 /// Folded threads kept in memory before the finished ones are let go.
 const CACHE_LIMIT: usize = 512;
 

@@ -118,3 +118,48 @@ fn a_command_of_its_own_is_not_lost_to_a_weaker_runtime() {
         [RuntimeName::Command, RuntimeName::Command, RuntimeName::Acp]
     );
 }
+
+/// A thread that was sent back for this reason until it ran out of rounds.
+fn out_of_rounds(reason: Reason, log: &str) -> Thread {
+    let mut thread = driven("one", mode("fast"));
+    take(&mut thread, [reported(AgentPhase::Go, json!({"summary": "s"}))]);
+    for _ in 0..ATTEMPTS {
+        take(&mut thread, [bounced(reason, log)]);
+        take(&mut thread, [reported(AgentPhase::GoFix, json!({"summary": "s"}))]);
+    }
+    take(&mut thread, [bounced(reason, log)]);
+    thread
+}
+
+fn bounced(reason: Reason, log: &str) -> Event {
+    let objection = Objection { log: Some(log.into()), ..Objection::new(reason, "it fails") };
+    Event::Bounced(Fix { objections: vec![objection], merge: None })
+}
+
+#[test]
+fn the_same_failure_with_another_log_keeps_its_question() {
+    let mut thread = out_of_rounds(Reason::ClaimsFailed, "first.log");
+    let asked = thread.questions.clone();
+    assert_eq!(asked[0].ask.topic, Topic::Escalation);
+    take(&mut thread, [bounced(Reason::ClaimsFailed, "second.log")]);
+    assert_eq!(thread.questions, asked);
+    take(&mut thread, [bounced(Reason::VerifyRegression, "third.log")]);
+    assert_ne!(thread.questions[0].code, asked[0].code);
+}
+
+#[test]
+fn a_conflict_with_another_thread_is_no_miss_of_the_agent() {
+    let first_try = |reason| out_of_rounds(reason, "log").tally().first_try;
+    assert_eq!([Reason::MergeConflict, Reason::ClaimsFailed].map(first_try), [None, Some(false)]);
+}
+
+#[test]
+fn an_answer_is_told_by_what_it_does() {
+    let mut thread = driven("one", mode("classic"));
+    take(&mut thread, [reported(AgentPhase::Goal, json!({"summary": "s"}))]);
+    let Question { code, ask, .. } = thread.questions[0].clone();
+    assert_eq!(ask.outcome(None, Some("nice try")), "Send it back: nice try");
+    choose(&mut thread, 0, 'a');
+    let told = story::tell(&thread, &Event::Ruled(Box::new(thread.honoured[0].clone())));
+    assert_eq!(told[0].1, format!("you answered {code}: Approve"));
+}
