@@ -58,7 +58,7 @@ pub struct Opened {
 impl App {
     pub fn start(&self, mut new: NewThread) -> Result<Opened> {
         new = self.with_item(self.with_issue(new)?)?;
-        let text = new.request.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let text = new.request.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         if text.len() > REQUEST_BYTE_LIMIT {
             return Err(Fault::usage("the request is over 256 KiB")
                 .next("keep it short, and give the rest with --attach FILE"));
@@ -74,6 +74,13 @@ impl App {
         let mut policy = self.policy(new.to.as_deref())?;
         let tag = request::mode_tag(&text, &workflows::MODES).filter(|_| !new.imported);
         let (library, typed) = (self.library(), new.mode.as_deref().or(tag));
+        if typed.is_none()
+            && !new.imported
+            && let Some((slip, mode)) = request::mistyped_tag(&text, &workflows::MODES)
+        {
+            return Err(Fault::usage(format!("there is no mode #{slip}; did you mean #{mode}?"))
+                .next("correct the tag; if it is no tag, put it in backticks or give --mode"));
+        }
         let workflow = typed.map_or_else(|| library.usual(&policy.manifest), |name| library.named(name))?;
         let (named, runtime) =
             workflows::read_name(typed.or(policy.manifest.mode.as_deref()).unwrap_or(&workflow.name));
@@ -87,6 +94,12 @@ impl App {
             self.probe(&policy.manifest, &workflow, &new.runtime, squad.as_ref())?;
         }
         new.attachments.iter().try_for_each(check_attachment)?;
+        let leaves_start_to_ork = new.to.is_none()
+            && new.from.is_none()
+            && new.branch.is_none()
+            && !new.with_changes
+            && !new.shared;
+        let base = (new.run && leaves_start_to_ork).then(|| policy.target.clone());
         let spawns = workflow.spawned().next().is_some();
         let readying = if spawns { self.aim_at_integration(&new, &named, &mut policy)? } else { None };
         let Policy { target, tip, manifest, pinned, edited, .. } = policy;
@@ -140,7 +153,28 @@ impl App {
             )
         });
         let caveats = squad.iter().flat_map(|squad| squad.caveats(manifest.parallel));
-        Ok(Opened { id, mark, notes: edits.into_iter().chain(unreserved).chain(caveats).collect() })
+        let unseen = base.and_then(|base| self.work_left_out(&base));
+        Ok(Opened {
+            id,
+            mark,
+            notes: edits.into_iter().chain(unseen).chain(unreserved).chain(caveats).collect(),
+        })
+    }
+
+    /// What the owner has before them, and an agent that starts from `base` will not see.
+    fn work_left_out(&self, base: &str) -> Option<String> {
+        let checkout = self.ctx.repo().current()?;
+        if let Some(branch) = checkout.branch().filter(|branch| branch != base) {
+            return Some(format!(
+                "it starts from {base}, not from your branch {branch}; to work on that one: --to {branch}"
+            ));
+        }
+        let status = ["--no-optional-locks", "status", "--porcelain", "-uno", "--ignore-submodules=all"];
+        let edits =
+            checkout.git(status).args(["--", &format!(":!{}", Manifest::FILE), ":!.ork"]).bytes().ok()?;
+        (!edits.is_empty()).then(|| {
+            "it does not see your uncommitted changes; to start from them: --with-changes".to_owned()
+        })
     }
 
     /// The rules for a thread that spawns others. Unless the owner has named a branch, they all land on the

@@ -7,10 +7,15 @@ const TITLE_LIMIT: usize = 72;
 const NAME_LIMIT: usize = 32;
 const FILLER: [&str; 12] = ["a", "an", "the", "to", "of", "for", "in", "on", "and", "with", "that", "please"];
 
-/// Which of `modes` a word tags, whatever its letter case and the punctuation around it.
-fn tagged<'a>(word: &str, modes: &[&'a str]) -> Option<&'a str> {
+/// What follows a word's `#`, without the punctuation around it.
+fn tag_in(word: &str) -> Option<&str> {
     let name = word.trim_start_matches(['(', '[']).strip_prefix('#')?;
-    let name = name.trim_end_matches(['.', ',', ';', ':', '!', '?', ')', ']']);
+    Some(name.trim_end_matches(['.', ',', ';', ':', '!', '?', ')', ']']))
+}
+
+/// Which of `modes` a word tags, whatever its letter case.
+fn tagged<'a>(word: &str, modes: &[&'a str]) -> Option<&'a str> {
+    let name = tag_in(word)?;
     modes.iter().copied().find(|mode| mode.eq_ignore_ascii_case(name))
 }
 
@@ -29,6 +34,16 @@ fn own_words(request: &str) -> impl Iterator<Item = &str> {
 /// The first mode tag in typed text.
 pub fn mode_tag<'a>(request: &str, modes: &[&'a str]) -> Option<&'a str> {
     own_words(request).find_map(|word| tagged(word, modes))
+}
+
+/// A tag in typed text that is one slip from a mode, and that mode.
+pub fn mistyped_tag<'a>(request: &'a str, modes: &[&'a str]) -> Option<(&'a str, &'a str)> {
+    own_words(request).filter_map(tag_in).find_map(|name| {
+        let is_near = |mode: &&&str| {
+            name.len() <= mode.len() + 1 && strsim::osa_distance(&name.to_lowercase(), mode) == 1
+        };
+        Some((name, *modes.iter().find(is_near)?))
+    })
 }
 
 /// A Markdown file's front matter, with its opening line, and the rest.
@@ -97,6 +112,12 @@ mod tests {
         assert_eq!(mode_tag("fix #123 #AUTO, not #fast", MODES), Some("auto"));
         assert_eq!(mode_tag("see `#auto`\n```\n#auto\n```\n> #auto\n(#Fast)", MODES), Some("fast"));
         assert_eq!(mode_tag("page#auto and #automatic", MODES), None);
+    }
+
+    #[test]
+    fn only_a_slip_is_taken_for_a_mode() {
+        assert_eq!(mistyped_tag("fix it (#Atuo)", MODES), Some(("Atuo", "auto")));
+        assert_eq!(mistyped_tag("#123 is #ff0000, in `#last` and #automatic", MODES), None);
     }
 
     #[test]

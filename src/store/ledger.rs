@@ -278,22 +278,30 @@ impl<'a> Tx<'a> {
         self.rows(query, params![since, limit], summary)
     }
 
-    /// The thread with this id or name, or with the only id or name that starts so.
+    /// The thread with this id or name, or the only one whose id or name starts so. Finished threads count as
+    /// rivals only among themselves.
     pub fn find(&self, typed: &str) -> Result<ThreadId> {
         let wanted = typed.trim().to_lowercase();
-        let query =
-            "SELECT id, name FROM threads WHERE id BETWEEN ?1 AND ?1 || '~' OR name BETWEEN ?1 AND ?1 || '~'
-            ORDER BY id = ?1 OR name = ?1 DESC, rowid DESC LIMIT 6";
-        let found = self.rows(query, [&wanted], |row| Ok((thread_id(row)?, row.get::<_, String>(1)?)))?;
-        match found.as_slice() {
-            _ if wanted.is_empty() => Err(unknown(typed)),
-            [] => Err(unknown(typed)),
-            [(id, _)] => Ok(id.clone()),
-            [(id, name), ..] if id.as_str() == wanted || *name == wanted => Ok(id.clone()),
-            several => {
-                let names: Vec<_> = several.iter().map(|(_, name)| name.as_str()).collect();
+        let query = "SELECT id, name, iif(id = ?1 OR name = ?1, 2, live) AS rank FROM threads
+            WHERE ?1 != '' AND (id BETWEEN ?1 AND ?1 || '~' OR name BETWEEN ?1 AND ?1 || '~')
+            ORDER BY rank DESC, rowid DESC LIMIT 6";
+        let found: Vec<(_, String, u8)> =
+            self.rows(query, [&wanted], |row| Ok((thread_id(row)?, row.get(1)?, row.get(2)?)))?;
+        match found.chunk_by(|one, other| one.2 == other.2).next() {
+            Some([(id, ..)]) => Ok(id.clone()),
+            Some(several) => {
+                let names: Vec<_> = several.iter().map(|(_, name, _)| name.as_str()).collect();
                 Err(Fault::new(Reason::ThreadUnknown, format!("`{typed}` could be {}", names.join(", ")))
                     .next("type more of the name"))
+            }
+            None => {
+                let query = "SELECT name FROM threads WHERE ?1 != '' AND instr(name, ?1) ORDER BY live DESC, rowid DESC LIMIT 3";
+                let near = self.rows(query, [&wanted], |row| Ok(row.get::<_, String>(0)?))?.join(" or ");
+                Err(if near.is_empty() {
+                    unknown(typed)
+                } else {
+                    unknown(typed).next(format!("did you mean {near}?"))
+                })
             }
         }
     }

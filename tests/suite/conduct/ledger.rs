@@ -163,3 +163,16 @@ fn only_old_logs_that_nothing_needs_are_pruned() {
     assert_eq!(spent.map(|file| file.exists()), [false; 4]);
     assert_eq!(needed.map(|file| file.exists()), [true; 3]);
 }
+
+#[test]
+fn a_prefix_means_the_open_thread_before_finished_ones() {
+    let world = stored(VERSION_2);
+    let ledger = Ledger::open(&world.state()).unwrap();
+    let find = |typed| ledger.read(|tx| Ok(tx.thread(&tx.find(typed)?)?.name().to_owned()));
+    assert_eq!(find("s").unwrap_err().message, "`s` could be slices, second, ships");
+    assert_eq!(find("lice").unwrap_err().next.unwrap(), "did you mean slices?");
+    assert!(find(" ").is_err());
+    let second = ledger.read(|tx| tx.find("second")).unwrap();
+    ledger.append(&second, [Event::ScoreRequested]).unwrap();
+    assert_eq!([find("S").unwrap(), find("sh").unwrap()], ["second", "ships"]);
+}

@@ -168,7 +168,9 @@ fn the_owner_can_waive_missing_proof_and_drop_a_false_claim() {
 fn shipping_ends_at_a_question_that_holds_up_another_of_its_threads() {
     let world = World::new().agent(&[]);
     world.ork(&["run", "one #fast"]).exits(5);
-    world.ork(&["run", "two #fast", "--after", "one", "--detach"]).ok();
+    world.ork(&["run", "two #fast"]).exits(5);
+    world.ork(&["thread", "after", "two", "one"]).ok();
+    world.ork(&["thread", "say", "two", "once more"]).ok();
     world.ork(&["ship", "one", "two"]).exits(5);
     assert_eq!(shown(&world, "two")["state"], "held");
 }
@@ -187,4 +189,15 @@ fn a_thread_is_sent_to_no_other_step_while_its_command_runs() {
     world.write(world.root.join("bin/go"), "");
     world.ork(&["thread", "wait", "add"]).ok();
     assert_eq!(shipped_greeting(&world), "echo hello!");
+}
+
+#[test]
+fn a_run_says_which_of_the_owners_work_it_starts_without() {
+    let world = World::new().agent(&[("GO", WAIT_FOR_GO)]);
+    let said = || world.ork(&["run", "add a mark #fast", "--detach"]).ok().stderr;
+    assert!(!said().contains("note:"));
+    world.write("greet.sh", "echo half done");
+    assert!(said().contains("--with-changes"));
+    world.git(&["switch", "-qc", "feature"]);
+    assert!(said().contains("--to feature"));
 }
