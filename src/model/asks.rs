@@ -119,10 +119,22 @@ pub fn ship(
             ..option(label, consequence + remembered, Effect::Land(clearance))
         }
     };
-    let options = match mode {
+    let mut options = match mode {
         Some(way) => vec![land(way), send_back(), pause()],
         None => vec![land(ShipMode::Push), send_back(), land(ShipMode::Branch), land(ShipMode::Local)],
     };
+    let remedy = concerns.iter().find_map(|concern| concern.remedy.as_ref());
+    if remedy.is_some() {
+        // A question has at most four options.
+        options.retain(|option| {
+            !matches!(option.effect, Effect::Land(Clearance { mode: Some(ShipMode::Branch), .. }))
+        });
+        options.push(option(
+            "Verify again",
+            "the checks run anew, once you have mended the cause",
+            Effect::VerifyAgain,
+        ));
+    }
 
     let DiffStat { files, added, removed } = verification.stat;
     let destination = match mode {
@@ -143,13 +155,16 @@ pub fn ship(
     let sentence = format!("Ship {} (+{added} −{removed}) to {destination}{though}?", count(files, "file"));
 
     let proven = verification.claims.iter().filter(|result| result.verdict.upholds()).count();
-    let draft = match concerns.iter().find(|concern| !concern.project_wide) {
+    let draft = match concerns.iter().find(|concern| !concern.project_wide && concern.remedy.is_none()) {
         Some(concern) => Draft {
             recommended: 1,
             ..Draft::new(options, format!("it {}, which ork cannot verify", concern.what))
         },
         None if thread.skipped_work => {
             Draft { recommended: 1, ..Draft::new(options, "only a part of the request is built") }
+        }
+        None if let Some(remedy) = remedy => {
+            Draft { recommended: 3, ..Draft::new(options, format!("no agent can mend this. {remedy}")) }
         }
         None => Draft::new(
             options,

@@ -59,6 +59,7 @@ impl Thread {
                 self.standing.ship = clearance.mode.or(self.standing.ship);
             }
             Effect::Retry => self.retry(),
+            Effect::VerifyAgain => self.unverified = true,
             Effect::MoreRounds => self.rounds = 0,
             Effect::OverruleReview => self.leave.review_overruled = true,
             Effect::Waive => self.leave.waived = true,

@@ -46,6 +46,7 @@ pub enum Effect {
     SendBack,
     Land(Clearance),
     Retry,
+    VerifyAgain,
     MoreRounds,
     OverruleReview,
     Waive,

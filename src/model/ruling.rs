@@ -154,7 +154,7 @@ fn check_reply(question: &Question, option: Option<char>, text: Option<&str>) ->
     match (option, text) {
         (Some(key), _) if ask.option(key).is_some() => Ok(()),
         (Some(key), _) => {
-            Err(Fault::usage(format!("`{key}` is not one of the options of {code}, which are {keys}"))
+            Err(Fault::usage(format!("{code} has no option {key}: that is not one of the options {keys}"))
                 .next(choose()))
         }
         (None, Some(text)) if ask.topic == Topic::Score => Score::parse(text).map(drop),

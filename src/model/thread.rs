@@ -323,6 +323,18 @@ impl Thread {
         }
     }
 
+    /// Refuses to ship an agent's thread that has not got as far as a change, since GO-FIX would then do its GO.
+    pub fn require_work_to_ship(&self) -> Result<()> {
+        let has_work = self.stat.files > 0 || !self.summaries.is_empty() || !self.children.is_empty();
+        // In a shared checkout, work reaches the branch only as it is verified.
+        if has_work || !self.conducted || self.gathered.is_some() || self.charter.shared {
+            return Ok(());
+        }
+        Err(self
+            .wrong_state(format!("is in {}, and has nothing to ship yet", self.cursor_phase()))
+            .next(format!("let it go on: ork thread resume {}", self.name())))
+    }
+
     pub fn wrong_state(&self, what: impl Display) -> Fault {
         let name = self.name();
         Fault::new(Reason::ThreadState, format!("{name} {what}"))

@@ -163,3 +163,11 @@ fn an_answer_is_told_by_what_it_does() {
     let told = story::tell(&thread, &Event::Ruled(Box::new(thread.honoured[0].clone())));
     assert_eq!(told[0].1, format!("you answered {code}: Approve"));
 }
+
+#[test]
+fn an_agents_thread_has_nothing_to_ship_before_its_go_has_ended() {
+    let mut thread = driven("one", mode("fast"));
+    assert_eq!(thread.require_work_to_ship().unwrap_err().reason, Reason::ThreadState);
+    take(&mut thread, [reported(AgentPhase::Go, json!({"summary": "s"}))]);
+    assert_eq!(thread.require_work_to_ship(), Ok(()));
+}

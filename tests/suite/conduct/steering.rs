@@ -201,3 +201,15 @@ fn a_run_says_which_of_the_owners_work_it_starts_without() {
     world.git(&["switch", "-qc", "feature"]);
     assert!(said().contains("--to feature"));
 }
+
+#[test]
+fn a_check_that_this_machine_cannot_run_is_verified_again_once_it_can() {
+    let world = World::new().agent_with("base: main\nship: push\nverify: {lint: some-linter}", &[]);
+    world.ork(&["run", "add a mark #auto"]).exits(5);
+    let asked = question(&world);
+    assert_eq!((&asked["recommended"], &asked["options"][3]["label"]), (&"d".into(), &"Verify again".into()));
+    world.write_script(world.root.join("bin/some-linter"), "true");
+    answer(&world, &["d"]);
+    world.ork(&["thread", "wait", "add"]).ok();
+    assert_eq!(prompted(&world, "add"), ["GOAL", "PLAN", "GO", "CHECK"]);
+}
