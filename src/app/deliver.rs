@@ -60,7 +60,7 @@ impl App {
                     let retarget = order.to.clone().filter(|to| *to != thread.target).map(Event::Retargeted);
                     let moved = self.commits_by_hand(&thread)?;
                     let events = moved.into_iter().chain(retarget).chain([Event::Jumped(step)]);
-                    events.into_iter().try_for_each(|event| tx.append(id, event))?;
+                    tx.append_all(id, events)?;
                     if order.pull_request {
                         self.ask_for_pull_request(tx, id)?;
                     }

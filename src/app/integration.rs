@@ -68,7 +68,7 @@ impl App {
         integration::require_own(repo, &base.manifest)?;
         let (title, all) = (format!("Merge {from} into {to}"), self.threads(Scope::All)?);
         let is_at_it =
-            |open: &&Summary| open.mode == workflows::MERGE && open.title == title && !open.is_finished();
+            |open: &&Summary| open.mode == workflows::MERGE && open.target == *to && !open.is_finished();
         if let Some(Summary { id, name, .. }) = all.iter().find(is_at_it) {
             let notes =
                 vec![format!("{name} is at it already; once that has landed, merge again for newer work")];

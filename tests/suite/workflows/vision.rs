@@ -165,6 +165,14 @@ fn a_branch_that_ork_did_not_make_is_left_alone_unless_it_is_named() {
 }
 
 #[test]
+fn a_second_merge_goes_on_with_the_first_however_long_the_branch_is_called() {
+    let world = pair(&format!("integration: {}\n", "d".repeat(80)), "", &[]);
+    world.ork(&["run", "--workflow", "vision"]).ok();
+    world.ork(&["merge"]).exits(5);
+    assert!(world.ork(&["merge"]).exits(5).stderr.contains("is at it already"));
+}
+
+#[test]
 fn a_merge_leaves_out_a_claim_that_a_later_task_outdated() {
     let plan =
         reports(&json!({"summary": "s", "tasks": [{"title": "one"}, {"title": "two", "after": ["one"]}]}));
