@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
+use chrono::Utc;
 use serde::Serialize;
 
 use super::{App, Follow, Scope};
 pub use crate::engine::trees::{Listed, Use};
 use crate::{
     engine::{
-        pool,
+        logs, pool,
         seats::Seat,
         ship,
         trees::{self, Access, Site, Workspace},
@@ -176,6 +177,14 @@ impl App {
         let done: HashSet<_> =
             threads.iter().filter(|thread| thread.state == State::Done).map(|thread| &thread.id).collect();
         collected.freed = trees::gc(&self.ctx, |id| done.contains(id))?;
+        let (path, bytes) =
+            (self.ctx.project.state.clone(), logs::prune(&self.ctx.project, &self.ledger, Utc::now())?);
+        collected.freed.extend((bytes > 0).then_some(Listed {
+            path,
+            used_as: Use::Logs,
+            thread: None,
+            bytes,
+        }));
         Ok(collected)
     }
 

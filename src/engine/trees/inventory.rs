@@ -32,6 +32,8 @@ pub enum Use {
     Attic,
     /// Packages, shared by all of the user's projects.
     Cache,
+    /// Old prompts and output.
+    Logs,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

@@ -1,10 +1,6 @@
 //! A thread's own checkout: made, entered, and released without losing anything.
 
-use std::{
-    fs::File,
-    io::Write,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use super::{
     attic::Attic,
@@ -20,9 +16,9 @@ use super::{
 };
 use crate::{
     config::{Manifest, Worktree},
-    engine::{Context, agent},
+    engine::{Context, logs},
     git::{Tree, files},
-    model::{Activity, Commit, Doing, Fault, Reason, Result, ThreadId, text, to_json},
+    model::{Commit, Doing, Fault, Reason, Result, ThreadId, text},
 };
 
 /// Released workspaces beyond this many are removed.
@@ -213,7 +209,7 @@ impl Workspace {
         }
         if let Role::Workspace(thread) = &record.role {
             let text = format!("Setting up the workspace: {}", text::line(command, 120));
-            announce(ctx, thread, &Activity::Notice { text })?;
+            logs::notice(&ctx.project, thread, &text)?;
         }
         note_skipped(record, &contents, &copies);
         if setup::is_on_target(ctx, target, &contents.commit)? && !self.tree.is_dirty(&record.skip)? {
@@ -274,15 +270,6 @@ impl Workspace {
         }
         repo.ref_tip(&saved_ref)
     }
-}
-
-/// Adds a line to the thread's live output, where no agent is at work yet to be heard.
-fn announce(ctx: &Context, thread: &ThreadId, activity: &Activity) -> Result<()> {
-    crate::store::private_dir(&ctx.project.thread_dir(thread))?;
-    let output = File::options().create(true).append(true).open(agent::output_file(&ctx.project, thread));
-    output
-        .and_then(|mut output| output.write_all((to_json(activity) + "\n").as_bytes()))
-        .doing("write the live output")
 }
 
 fn missing() -> Fault {
