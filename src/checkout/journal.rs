@@ -294,6 +294,13 @@ impl Desk<'_> {
                     .flat_map(|reserved| &mut reserved.spans)
                     .for_each(|span| *span = lines::moved(span, &hunks));
             }
+            // Nobody need ask who made a line that the agent who may have made it has removed again.
+            weave.0.retain(|line| match (&line.marks.added, &line.marks.removed) {
+                (Some(added), Some(removed)) => {
+                    removed.by == Author::Person || !self.floor.suspects(&added.by, &removed.by)
+                }
+                _ => true,
+            });
             let from = old.is_empty().then(|| carry_credit(&mut weave, &new, gone)).flatten();
             sheet.set(&weave);
             let before = std::mem::replace(&mut sheet.live, file.blob.clone());

@@ -34,7 +34,8 @@ pub fn is_running(checkout: &Checkout) -> bool {
 }
 
 pub fn is_wanted(checkout: &Checkout) -> bool {
-    checkout.floor().is_ok_and(|floor| floor.is_shared(Utc::now()))
+    // An open ledger can still be read after its repository has been deleted.
+    checkout.repo.common_dir().exists() && checkout.floor().is_ok_and(|floor| floor.is_shared(Utc::now()))
 }
 
 /// Returns once nobody shares the checkout.

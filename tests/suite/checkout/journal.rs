@@ -1,6 +1,8 @@
 //! Who is credited with what, and what publishing makes of it.
 
-use super::*;
+use ork::checkout::{Caller, watcher};
+
+use super::{property::at_checkout, *};
 
 /// Returns the branch.
 fn publish(world: &World, who: &str) -> String {
@@ -174,10 +176,29 @@ fn a_save_during_a_build_is_nobodys_and_what_only_a_program_writes_is_the_builde
     a.write("src/own.js", "f(a,b)\n").unwrap();
     let meanwhile = || {
         replace(&world, FILE, "line 30.", "mine");
-        world.write("src/own.js", "f(a, b);\n");
+        // By renaming, so that the watcher cannot see the file empty.
+        let formatted = world.write(world.root.join("formatted"), "f(a, b);\n");
+        fs::rename(formatted, world.repo.join("src/own.js")).unwrap();
         world.write("src/deps.lock", "locked\n");
+        world.write("src/scratch.o", "left over\n");
     };
     a.run(&call("Bash", json!({"command": "make"})), meanwhile).unwrap();
-    let blamed = [FILE, "src/own.js", "src/deps.lock"].map(|path| blame(&world, path).concat());
-    assert_eq!(blamed, ["nobody-1 mine", "claude-a f(a, b);", "claude-a locked"]);
+    assert!(blame(&world, FILE)[0].starts_with("nobody-"));
+    let blamed = ["src/own.js", "src/deps.lock"].map(|path| blame(&world, path).concat());
+    assert_eq!(blamed, ["claude-a f(a, b);", "claude-a locked"]);
+    a.shell("rm src/scratch.o").unwrap();
+    let unclaimed = status(&world)["unclaimed"].to_string();
+    assert!(unclaimed.contains("src/list.txt:30") && !unclaimed.contains("scratch.o"), "{unclaimed}");
+}
+
+#[test]
+fn a_deleted_repository_is_watched_no_longer() {
+    let world = project("");
+    at_checkout(&world, |checkout| {
+        let prompt = json!({"hook_event_name": "UserPromptSubmit", "session_id": "a"});
+        checkout.hook(&Caller::Session("claude".into()), &prompt, &|_| None);
+        assert!(watcher::is_wanted(&checkout));
+        fs::remove_dir_all(&world.repo).unwrap();
+        assert!(!watcher::is_wanted(&checkout));
+    });
 }

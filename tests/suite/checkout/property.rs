@@ -222,7 +222,7 @@ impl Run {
 }
 
 /// With a connection of its own, as each process of the gate has.
-fn at_checkout<T>(world: &World, work: impl FnOnce(Checkout) -> T) -> T {
+pub fn at_checkout<T>(world: &World, work: impl FnOnce(Checkout) -> T) -> T {
     let (repo, ledger) =
         (Repo::discover(&world.repo, &world.env).unwrap(), Ledger::open(&world.state()).unwrap());
     work(Checkout { repo: &repo, ledger: &ledger })
