@@ -3,23 +3,20 @@
 
 use std::{
     collections::BTreeSet,
-    iter::Peekable,
     path::{Path, PathBuf},
-    str::Chars,
 };
 
 use globset::GlobBuilder;
+
+use crate::model::script::{self, Simple};
 
 const READERS: [&str; 36] = [
     ":", "[", "basename", "cat", "cmp", "cut", "date", "diff", "dirname", "du", "echo", "false", "file",
     "grep", "head", "jq", "ls", "mkdir", "nl", "od", "printf", "pwd", "readlink", "realpath", "rg", "sleep",
     "stat", "tail", "test", "tr", "tree", "true", "uniq", "wc", "which", "whoami",
 ];
-/// Words that come before the program.
-const PREFIXES: [&str; 17] = [
-    "!", "{", "}", "command", "do", "done", "elif", "else", "env", "exec", "fi", "if", "nice", "sudo",
-    "then", "time", "xargs",
-];
+/// Programs that only start the one that follows.
+const PREFIXES: [&str; 7] = ["command", "env", "exec", "nice", "sudo", "timeout", "xargs"];
 const GIT_READERS: [&str; 11] = [
     "blame",
     "branch",
@@ -102,22 +99,19 @@ fn is_rewriter(words: &[&str]) -> bool {
 
 impl Effects {
     fn read(&mut self, script: &str, cwd: &mut PathBuf) {
-        for Simple { words, outputs } in commands(script) {
+        let commands = script::with_outputs(script);
+        self.opaque |= commands.is_none();
+        for Simple { words, outputs } in commands.unwrap_or_default() {
             outputs.iter().for_each(|(file, appends)| self.write(cwd, file, !appends));
-            self.opaque |= words.iter().any(|word| word.contains("$(") || word.contains('`'));
             let is_prefix = |word: &&str| {
                 PREFIXES.contains(word)
                     || word.contains('=')
                     || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
             };
-            let words: Vec<&str> = words
-                .iter()
-                .map(String::as_str)
-                .skip_while(|word| is_prefix(word) || *word == "timeout")
-                .collect();
+            let words: Vec<&str> = words.iter().map(String::as_str).skip_while(is_prefix).collect();
             if let Some((program, args)) = words.split_first() {
                 let was_opaque = std::mem::take(&mut self.opaque);
-                self.run(program.rsplit('/').next().unwrap_or(program), args, cwd);
+                self.run(script::program(program), args, cwd);
                 self.rewrites |= self.opaque && is_rewriter(&words);
                 self.opaque |= was_opaque;
             }
@@ -206,68 +200,6 @@ fn resolve(cwd: &Path, folder: &str) -> PathBuf {
     below_home.and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or_else(|| cwd.join(folder))
 }
 
-/// One program with its arguments.
-#[derive(Default)]
-struct Simple {
-    words: Vec<String>,
-    /// The files that its output goes to, and whether it appends to them.
-    outputs: Vec<(String, bool)>,
-}
-
-fn commands(script: &str) -> Vec<Simple> {
-    let (mut chars, mut found) = (script.chars().peekable(), Vec::new());
-    let (mut current, mut documents) = (Simple::default(), Vec::new());
-    while let Some(c) = chars.peek().copied() {
-        if c == '#' {
-            while chars.next_if(|c| *c != '\n').is_some() {}
-        } else if !ends_word(c) {
-            let word = word(&mut chars);
-            let is_descriptor = word.len() == 1 && chars.peek() == Some(&'>') && word.parse::<u8>().is_ok();
-            current.words.extend((!is_descriptor && !word.is_empty()).then_some(word));
-        } else {
-            chars.next();
-            let is_doubled = matches!(c, '<' | '>') && chars.next_if_eq(&c).is_some();
-            match c {
-                '>' if chars.next_if_eq(&'&').is_some() => drop(word(&mut chars)),
-                '>' => current.outputs.push((word(&mut chars), is_doubled)),
-                '<' if is_doubled && chars.next_if_eq(&'<').is_none() => documents.push(word(&mut chars)),
-                '<' => drop(word(&mut chars)),
-                ' ' | '\t' => {}
-                _ => found.push(std::mem::take(&mut current)),
-            }
-            if c == '\n' {
-                documents.drain(..).for_each(|end| skip_document(&mut chars, end.trim_start_matches('-')));
-            }
-        }
-    }
-    found.push(current);
-    found
-}
-
-fn ends_word(c: char) -> bool {
-    " \t\n;&|()<>`".contains(c)
-}
-
-fn word(chars: &mut Peekable<Chars>) -> String {
-    while chars.next_if(|c| matches!(c, ' ' | '\t')).is_some() {}
-    let (mut word, mut quote) = (String::new(), None);
-    while let Some(c) = chars.next_if(|c| quote.is_some() || !ends_word(*c)) {
-        match (c, quote) {
-            _ if Some(c) == quote => quote = None,
-            ('\'' | '"', None) => quote = Some(c),
-            ('\\', None | Some('"')) => word.extend(chars.next().filter(|c| *c != '\n')),
-            _ => word.push(c),
-        }
-    }
-    word
-}
-
-fn skip_document(chars: &mut Peekable<Chars>, end: &str) {
-    while chars.peek().is_some()
-        && chars.by_ref().take_while(|c| *c != '\n').collect::<String>().trim() != end
-    {}
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -283,6 +215,8 @@ mod tests {
             "make && git -c a=b --no-pager reset --hard",
             "X=1 env /usr/bin/git checkout -- a",
             "echo $(git restore .)",
+            "echo \"$(git stash)\"",
+            "while git pull; do :; done",
             "bash -lc 'cd src; git clean -fd'",
             "if true; then timeout 5 git switch x; fi",
         ] {

@@ -13,9 +13,23 @@ const WRAPPERS: [&str; 12] = [
 /// Programs whose arguments may be a script.
 const SHELLS: [&str; 5] = ["bash", "dash", "eval", "sh", "zsh"];
 
+/// One program with its arguments, or redirections alone.
+#[derive(Default)]
+pub struct Simple {
+    pub words: Vec<String>,
+    /// The files that its output goes to, and whether it appends to each.
+    pub outputs: Vec<(String, bool)>,
+}
+
 /// The words of each command, which are never none, without variables that are set for it and redirections.
 /// `None` for a script that is nested too deeply.
 pub fn commands(script: &str) -> Option<Vec<Vec<String>>> {
+    let words = with_outputs(script)?.into_iter().map(|command| command.words);
+    Some(words.filter(|words| !words.is_empty()).collect())
+}
+
+/// The same, with the files that they write.
+pub fn with_outputs(script: &str) -> Option<Vec<Simple>> {
     let mut reader = Reader { rest: script.chars().peekable(), found: Vec::new(), heredocs: Vec::new() };
     reader.list(None, 0).map(|()| reader.found)
 }
@@ -53,7 +67,7 @@ pub fn line(words: &[String]) -> String {
 
 struct Reader<'a> {
     rest: Peekable<Chars<'a>>,
-    found: Vec<Vec<String>>,
+    found: Vec<Simple>,
     /// The end marks of the here-documents that begin after this line, and whether each is expanded.
     heredocs: Vec<(String, bool)>,
 }
@@ -63,18 +77,18 @@ impl Reader<'_> {
         if depth > DEPTH_LIMIT {
             return None;
         }
-        let mut words = Vec::new();
+        let mut command = Simple::default();
         while let Some(&next) = self.rest.peek() {
             match next {
                 ' ' | '\t' => drop(self.rest.next()),
                 '#' => while self.rest.next_if(|&c| c != '\n').is_some() {},
-                '<' | '>' => self.redirection(closer, depth)?,
+                '<' | '>' => self.redirection(&mut command, closer, depth)?,
                 _ if Some(next) == closer || "\n;&|()".contains(next) => {
                     self.rest.next();
                     if next == '&' && self.rest.peek() == Some(&'>') {
                         continue;
                     }
-                    self.end(mem::take(&mut words));
+                    self.end(mem::take(&mut command));
                     match next {
                         _ if Some(next) == closer => return Some(()),
                         '(' => self.list(Some(')'), depth + 1)?,
@@ -86,29 +100,32 @@ impl Reader<'_> {
                     let (word, is_quoted) = self.word(closer, depth)?;
                     let is_descriptor =
                         word.parse::<u8>().is_ok() && self.rest.peek().is_some_and(|c| "<>".contains(*c));
-                    words.extend((!is_descriptor && (is_quoted || !word.is_empty())).then_some(word));
+                    command.words.extend((!is_descriptor && (is_quoted || !word.is_empty())).then_some(word));
                 }
             }
         }
-        self.end(words);
+        self.end(command);
         Some(())
     }
 
-    fn end(&mut self, words: Vec<String>) {
+    fn end(&mut self, Simple { words, outputs }: Simple) {
         let sets_variable = |word: &str| {
             word.split_once('=')
                 .is_some_and(|(name, _)| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
         };
-        let command: Vec<_> = words
+        let mut words: Vec<_> = words
             .into_iter()
             .skip_while(|word| KEYWORDS.contains(&word.as_str()) || sets_variable(word))
             .collect();
-        if command.first().is_some_and(|first| first != "for") {
-            self.found.push(command);
+        if words.first().is_some_and(|first| first == "for") {
+            words.clear();
+        }
+        if !words.is_empty() || !outputs.is_empty() {
+            self.found.push(Simple { words, outputs });
         }
     }
 
-    fn redirection(&mut self, closer: Option<char>, depth: usize) -> Option<()> {
+    fn redirection(&mut self, command: &mut Simple, closer: Option<char>, depth: usize) -> Option<()> {
         let operator: String = std::iter::from_fn(|| self.rest.next_if(|c| "<>&|-".contains(*c))).collect();
         while self.rest.next_if(|c| " \t".contains(*c)).is_some() {}
         if self.rest.next_if_eq(&'(').is_some() {
@@ -118,8 +135,10 @@ impl Reader<'_> {
             return Some(());
         }
         let (target, is_quoted) = self.word(closer, depth)?;
-        if matches!(operator.as_str(), "<<" | "<<-") {
-            self.heredocs.push((target, !is_quoted));
+        match operator.as_str() {
+            "<<" | "<<-" => self.heredocs.push((target, !is_quoted)),
+            ">" | ">|" | ">>" => command.outputs.push((target, operator == ">>")),
+            _ => {}
         }
         Some(())
     }
