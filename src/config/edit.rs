@@ -1,11 +1,47 @@
-//! Changes top-level keys of a file that a person wrote, keeping its other lines, comments and line ends.
+//! Reads and replaces a file that a person wrote. A change to its top-level keys keeps its other lines, comments
+//! and line ends.
 
-use std::{fs, io::Write, os::unix::fs::PermissionsExt, path::Path};
+use std::{
+    fmt::Display,
+    fs,
+    io::{ErrorKind, Read, Write},
+    os::unix::fs::PermissionsExt,
+    path::Path,
+};
 
 use serde_json::Value;
 
 use super::yaml;
 use crate::model::{Doing, Fault, Result};
+
+/// The text of a file of at most `limit` bytes, or `None` where there is no such file.
+pub(super) fn read(file: &Path, limit: usize) -> Result<Option<String>> {
+    let not_text =
+        |_| Fault::config(format!("{} is not UTF-8 text", file.display())).next("save it as UTF-8");
+    read_bytes(file, limit)?.map(String::from_utf8).transpose().map_err(not_text)
+}
+
+pub(super) fn read_bytes(file: &Path, limit: usize) -> Result<Option<Vec<u8>>> {
+    // A repository's link can lead to a pipe or a terminal, which would never end.
+    if file.metadata().is_ok_and(|found| !found.is_file()) {
+        return Err(
+            Fault::config(format!("{} is not a plain file", file.display())).next("replace it with one")
+        );
+    }
+    let mut bytes = Vec::new();
+    match fs::File::open(file).and_then(|opened| opened.take(limit as u64 + 1).read_to_end(&mut bytes)) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        read => check_size(read.doing(format!("read {}", file.display()))?, limit, file.display())?,
+    }
+    Ok(Some(bytes))
+}
+
+pub(super) fn check_size(bytes: usize, limit: usize, file_name: impl Display) -> Result<()> {
+    if bytes <= limit {
+        return Ok(());
+    }
+    Err(Fault::config(format!("{file_name} is over {} KiB", limit / 1024)).next("shorten it"))
+}
 
 /// Sets each key, or removes it if its value is null. A new file gets `mode`, and an old one no more than it.
 pub fn set_keys(file: &Path, mode: u32, keys: &[(&str, Value)]) -> Result<()> {

@@ -5,8 +5,6 @@
 
 use std::{
     fmt::Display,
-    fs::File,
-    io::{ErrorKind, Read},
     ops::Range,
     path::{Path, PathBuf},
 };
@@ -19,11 +17,11 @@ use serde_json::{Map, Value, json};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 use super::{edit, yaml};
-use crate::model::{Doing, Fault, Result};
+use crate::model::{Fault, Result};
 
 pub type Fields = Map<String, Value>;
 
-const BYTE_LIMIT: u64 = 32 << 20;
+pub(super) const BYTE_LIMIT: usize = 32 << 20;
 const BOM: &str = "\u{feff}";
 
 #[derive(Debug, Clone, Copy)]
@@ -44,17 +42,7 @@ pub struct Entry {
 
 /// The text of a file, or `None` where there is no such file.
 pub fn read(file: &Path) -> Result<Option<String>> {
-    let doing = || format!("read {}", file.display());
-    let opened = match File::open(file) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        opened => opened.doing(doing())?,
-    };
-    if opened.metadata().doing(doing())?.len() > BYTE_LIMIT {
-        return Err(Fault::config(format!("{} is over 32 MiB", file.display())).next("shorten it"));
-    }
-    let mut text = String::new();
-    opened.take(BYTE_LIMIT).read_to_string(&mut text).doing(doing())?;
-    Ok(Some(text))
+    edit::read(file, BYTE_LIMIT)
 }
 
 impl Entry {

@@ -27,7 +27,6 @@ pub struct Manifest {
     /// Where a thread lands. Unset, the first ship to a remote asks, and the answer is remembered.
     pub ship: Option<ShipMode>,
     /// The check on GitHub that SHIP waits for.
-    #[serde(deserialize_with = "yaml::or_default")]
     pub ci: Ci,
     /// Whether a thread lands as a merge commit or as one squashed commit.
     pub merge: MergeStyle,
@@ -52,10 +51,8 @@ pub struct Manifest {
     /// Threads that touch these paths take turns.
     pub exclusive: Globs,
     /// How workspaces and proving trees are made ready.
-    #[serde(deserialize_with = "yaml::or_default")]
     pub worktree: Worktree,
     /// The rules for threads that work in your own checkout, with `--shared`.
-    #[serde(deserialize_with = "yaml::or_default")]
     pub shared: Shared,
     /// How many agents work at once.
     #[serde(deserialize_with = "values::at_least_one")]
@@ -71,12 +68,10 @@ pub struct Manifest {
     #[schemars(with = "IndexMap<String, IndexMap<String, serde_json::Value>>")]
     pub blocks: IndexMap<String, IndexMap<String, RuntimeChoice>>,
     /// The review that follows verification.
-    #[serde(deserialize_with = "yaml::or_default")]
     pub review: Review,
     /// Where the agents' lessons and the owner's decisions are kept.
     pub memory: Memory,
     /// Who reads ork's questions. The user's own settings override this.
-    #[serde(deserialize_with = "yaml::or_default")]
     pub owner: Owner,
 }
 
@@ -261,13 +256,13 @@ fn checks<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Check>, D::Error> {
         }
         Ok(Check { name, run, junit, timeout: timeout.map(|timeout| timeout.0), paths, at })
     };
-    yaml::or_default::<IndexMap<_, _>, _>(from)?.into_iter().map(check).collect()
+    IndexMap::<_, _>::deserialize(from)?.into_iter().map(check).collect()
 }
 
 fn blocks<'de, D: Deserializer<'de>>(
     from: D,
 ) -> Result<IndexMap<String, IndexMap<String, RuntimeChoice>>, D::Error> {
-    let modes: IndexMap<String, IndexMap<String, Short<RuntimeChoice>>> = yaml::or_default(from)?;
+    let modes: IndexMap<String, IndexMap<String, Short<RuntimeChoice>>> = Deserialize::deserialize(from)?;
     let lower = |(block, Short(choice)): (String, _)| (block.to_lowercase(), choice);
     Ok(modes
         .into_iter()
@@ -294,7 +289,7 @@ pub struct Worktree {
 }
 
 fn variables<'de, D: Deserializer<'de>>(from: D) -> Result<IndexMap<String, String>, D::Error> {
-    let variables: IndexMap<String, String> = yaml::or_default(from)?;
+    let variables: IndexMap<String, String> = Deserialize::deserialize(from)?;
     match variables.keys().find(|name| name.is_empty() || name.contains(['=', '\0', ' '])) {
         Some(name) => Err(D::Error::custom(format!("`{name}` is not the name of a variable"))),
         None => Ok(variables),

@@ -18,22 +18,18 @@ use crate::model::{Fault, Result, RuntimeName};
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// Who reads ork's questions. This overrides the manifest's `owner`.
-    #[serde(deserialize_with = "yaml::or_default")]
     pub owner: Owner,
     /// What agents, claims and checks may reach.
-    #[serde(deserialize_with = "yaml::or_default")]
     pub confinement: Confinement,
     /// The folder that holds workspaces and proving trees. Unset, they are under `XDG_DATA_HOME`.
     #[serde(deserialize_with = "optional_path")]
     pub workspaces: Option<PathBuf>,
     /// The accounts that agents use, in this order and before the runtime's usual login. `ork accounts add` writes them.
-    #[serde(deserialize_with = "yaml::or_default")]
     pub accounts: Vec<Account>,
     /// The share of each account's quota that is left for you, such as `20%`. Past it, no new thread starts there.
     #[serde(deserialize_with = "share")]
     pub reserve: f64,
     /// How agents may be billed.
-    #[serde(deserialize_with = "yaml::or_default")]
     pub billing: Billing,
     /// A built-in theme, or a file in `themes/` beside the settings, without its `.yaml`.
     pub theme: String,
@@ -49,7 +45,6 @@ pub struct Settings {
     #[schemars(skip_serializing_if = "Option::is_none")]
     pub telegram: Option<Telegram>,
     /// The projects whose checks run on other machines. `ork worker setup` writes them.
-    #[serde(deserialize_with = "yaml::or_default")]
     pub workers: Vec<Workers>,
 }
 

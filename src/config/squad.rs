@@ -18,13 +18,10 @@ struct File {
     coders: Option<usize>,
     #[serde(deserialize_with = "count")]
     reviewers: Option<usize>,
-    #[serde(deserialize_with = "yaml::or_default")]
     roles: Roles,
     time_limit: Option<Timeout>,
     threshold: Option<Severity>,
-    #[serde(deserialize_with = "yaml::or_default")]
     tools: Tools,
-    #[serde(deserialize_with = "yaml::or_default")]
     permissions: Permissions,
 }
 

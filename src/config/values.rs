@@ -71,7 +71,15 @@ impl PartialEq for Globs {
 
 impl<'de> Deserialize<'de> for Globs {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        Self::new(list(from)?).map_err(D::Error::custom)
+        /// Every command compiles them anew.
+        const MOST: usize = 1_000;
+        let patterns = list(from)?;
+        if patterns.len() > MOST {
+            return Err(D::Error::custom(format!(
+                "a list holds at most {MOST} patterns: use `*`, or name folders"
+            )));
+        }
+        Self::new(patterns).map_err(D::Error::custom)
     }
 }
 

@@ -1,14 +1,12 @@
 //! Finds the projects in a repository, and the commands of the Rust, Go and Make ones.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use indexmap::{IndexMap, IndexSet};
 use walkdir::{DirEntry, WalkDir};
 
 use super::{node, python};
+use crate::config::entry;
 
 /// What goes into the manifest.
 #[derive(Default)]
@@ -57,8 +55,7 @@ impl Folder {
 
     /// A file's text. What cannot be read tells nothing, and so is empty.
     pub fn text(&self, name: impl AsRef<Path>) -> String {
-        let path = self.path.join(name);
-        let text = path.is_file().then(|| fs::read_to_string(path).ok()).flatten().unwrap_or_default();
+        let text = entry::read(&self.path.join(name)).ok().flatten().unwrap_or_default();
         text.trim_start_matches('\u{feff}').to_owned()
     }
 

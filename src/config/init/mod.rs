@@ -4,16 +4,12 @@ mod detect;
 mod node;
 mod python;
 
-use std::{
-    fs::{self, OpenOptions},
-    io::{ErrorKind, Write},
-    path::Path,
-};
+use std::{fs::OpenOptions, io::Write, path::Path};
 
 use serde::Serialize;
 
 use self::detect::Recipe;
-use super::{Check, Manifest};
+use super::{Check, Manifest, edit, entry};
 use crate::model::{Doing, Result};
 
 const AGENTS_BLOCK: &str = include_str!("agents.md");
@@ -68,7 +64,7 @@ fn manifest_text(base: &str, recipe: &Recipe) -> String {
     let mut lines = vec![
         "# How ork works in this project. Every key is optional.".to_owned(),
         format!("base: {}", scalar(base)),
-        "# ship: push    # push, branch or local; unset, the first ship asks".into(),
+        "# ship: push    # push, pr, branch or local; unset, the first ship asks".into(),
         String::new(),
         "# Run in order on a clean checkout, before anything lands.".into(),
     ];
@@ -111,10 +107,7 @@ fn add_block(root: &Path, name: &str) -> Result<bool> {
     if path.is_symlink() && !path.canonicalize().is_ok_and(|target| is_ours(&target)) {
         return Ok(false);
     }
-    let old = match fs::read(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-        read => read.doing(format!("read {name}"))?,
-    };
+    let old = edit::read_bytes(&path, entry::BYTE_LIMIT)?.unwrap_or_default();
     let old = String::from_utf8_lossy(&old);
     if old.contains(AGENTS_MARK) {
         return Ok(false);

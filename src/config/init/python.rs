@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use toml_edit::{DocumentMut, Item};
+
 use super::detect::{Folder, Recipe, quoted};
 
 const CONFIGS: [&str; 6] =
@@ -16,14 +18,10 @@ fn is_test(file: &Path) -> bool {
     name.ends_with("_test.py") || (name.starts_with("test_") && name.ends_with(".py"))
 }
 
-/// The lines of one table of a TOML file.
-fn table<'a>(toml: &'a str, header: &str) -> &'a str {
-    toml.split_once(header).and_then(|(_, rest)| rest.split("\n[").next()).unwrap_or_default()
-}
-
 /// The keys of a table that name lists of development tools.
-fn tool_lists(table: &str) -> Vec<&str> {
-    let keys = table.lines().filter_map(|line| Some(line.split_once('=')?.0.trim_end()));
+fn tool_lists(table: Option<&Item>) -> Vec<&str> {
+    let keys =
+        table.and_then(Item::as_table_like).into_iter().flat_map(|table| table.iter().map(|(key, _)| key));
     keys.filter(|key| ["dev", "test", "tests", "testing", "lint"].contains(key)).collect()
 }
 
@@ -37,20 +35,20 @@ pub fn detect(folder: &Folder, recipe: &mut Recipe) {
         .filter(|file| *file == "requirements.txt" || file.contains("dev") || file.contains("test"))
         .collect();
     let config: String = CONFIGS.iter().chain(&requirements).map(|name| folder.text(name)).collect();
-    let pyproject = folder.text("pyproject.toml");
+    let pyproject: DocumentMut = folder.text("pyproject.toml").parse().unwrap_or_default();
+    let table = |name: &str| name.split('.').try_fold(pyproject.as_item(), |table, key| table.get(key));
+    let has_table = |name| table(name).is_some();
     let names_pytest = config.contains("pytest");
     let has_ruff = config.contains("ruff") || folder.has("ruff.toml") || folder.has(".ruff.toml");
     if tests.is_empty() && !names_pytest && !has_ruff {
         return;
     }
-    let extras = tool_lists(table(&pyproject, "[project.optional-dependencies]"));
-    let is_package =
-        pyproject.contains("[project]") || pyproject.contains("[tool.poetry]") || folder.has("setup.py");
+    let extras = tool_lists(table("project.optional-dependencies"));
+    let is_package = has_table("project") || has_table("tool.poetry") || folder.has("setup.py");
 
-    let (pytest, ruff) = if folder.has("uv.lock") || pyproject.contains("[tool.uv") {
-        let groups = tool_lists(table(&pyproject, "[dependency-groups]"));
-        let mut flags =
-            String::from(if pyproject.contains("[tool.uv.workspace]") { " --all-packages" } else { "" });
+    let (pytest, ruff) = if folder.has("uv.lock") || has_table("tool.uv") {
+        let groups = tool_lists(table("dependency-groups"));
+        let mut flags = String::from(if has_table("tool.uv.workspace") { " --all-packages" } else { "" });
         flags.extend(extras.iter().map(|extra| format!(" --extra {extra}")));
         flags.extend(groups.iter().filter(|group| **group != "dev").map(|group| format!(" --group {group}")));
         recipe.setup(folder, &format!("uv sync{flags}"));

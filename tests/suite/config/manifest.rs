@@ -77,6 +77,10 @@ fn files_as_people_save_them_read_like_clean_ones() {
     {
         assert_eq!(read(empty), Manifest::default(), "{empty:?}");
     }
+    let unfilled =
+        "timeout:\nparallel:\nmerge:\nbranch:\nci:\n  poll:\nreview: {threshold: }\nshared:\n  idle:\n";
+    assert_eq!(read(unfilled), Manifest::default());
+    assert_eq!(read("verify:\n  a:\n    at:\n    run: x\n"), read("verify: {a: x}"));
     assert_eq!(read("verify: {ok: true}").verify[0].run, "true");
 }
 
@@ -95,6 +99,8 @@ fn bad_values_name_their_line_and_cause() {
         ("timeout: 0s", "above zero"),
         ("parallel: 0", "1 or more"),
         ("verify: {lint: }", "the value is missing"),
+        ("verify: {lint: {run: }}", "`lint` has no command"),
+        ("worktree: {env: {DEBUG: }}", "the value is missing"),
         ("worktree: make", "`key: value`"),
         ("protected: ['a[']", "bad pattern `a[`"),
         ("protected: ['!a']", "no `!`"),
@@ -124,6 +130,9 @@ fn oversized_input_is_refused() {
     let levels = (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9)));
     let bomb = format!("a0: &a0 [x]\n{}", levels.collect::<String>());
     assert!(yaml::parse::<serde_json::Value>(&bomb, "bomb.yaml").is_err());
+    refusal(&format!("worktree: {{copy: [&a {}{}]}}", "x".repeat(200_000), ", *a".repeat(90)));
+    assert!(refusal(&format!("protected: [{}]", "a, ".repeat(1_001))).message.contains("at most 1000"));
+    assert!(yaml::read("/dev/zero".as_ref()).unwrap_err().message.contains("not a plain file"));
 }
 
 #[test]

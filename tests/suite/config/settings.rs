@@ -31,6 +31,31 @@ fn the_defaults_are_confined_and_unpaid() {
     let settings = load("confinement:\n  write: ~/cache\nbilling:\n").1.unwrap();
     assert!(settings.confinement.enabled && !settings.billing.paid);
     assert!(load("billing: {paid: yes}").1.is_err());
+    assert_eq!(load("billing: {per_day: '5'}").1.unwrap().billing.per_day, Some(5.0));
+}
+
+#[test]
+fn a_key_with_no_value_reads_as_one_that_is_left_out() {
+    for text in [
+        "theme:",
+        "Theme:   # später\r\nmouse:\r\nreserve: ~\r\nnotices: null\r\naccounts:\r\n",
+        "confinement:\n  enabled:\n  network:\n  write:\n'keymap':\nbilling:\n",
+        "confinement: {enabled: , network: }\nbilling: {paid: ~}",
+    ] {
+        assert_eq!(load(text).1.unwrap(), Settings::default(), "{text}");
+    }
+    assert!(!load("theme:\nmouse: false\nkeymap:").1.unwrap().mouse);
+    for (text, cause) in [
+        ("theme:\nthme:", ":2: unknown key `thme`"),
+        ("theme:\nmouse: perhaps", ":2: invalid boolean"),
+        ("telegram: {token: , user: 7}", "`token`"),
+        ("accounts: work", "expected a list"),
+        ("theme: [dark]", "expected one text"),
+        ("billing: {per_day: $5}", "expected a number"),
+    ] {
+        let message = load(text).1.unwrap_err().message;
+        assert!(message.contains(cause), "{text}: {message}");
+    }
 }
 
 #[test]
