@@ -12,7 +12,7 @@ use std::{
         unix::{ffi::OsStrExt, fs::PermissionsExt, net::UnixStream},
     },
     path::{Path, PathBuf},
-    process::ExitCode,
+    process::{ExitCode, Stdio},
     time::Duration,
 };
 
@@ -78,6 +78,8 @@ pub struct Orders {
     pub sandbox: Option<Sandbox>,
     /// Variables for the command alone. They would load a repository's library into the keeper.
     pub loader_env: Env,
+    /// A file that the keeper pipes into the command.
+    pub input: Option<PathBuf>,
     /// How long the command may go on after it was told to end.
     pub grace: Duration,
 }
@@ -141,14 +143,19 @@ async fn keep(orders: Orders, words: Vec<OsString>) -> io::Result<()> {
 
 /// Starts the command from a thread of its own, since confinement stays with the thread that asks for it.
 fn start(orders: &Orders, words: &[OsString]) -> Result<Pid> {
+    let open = |path: &PathBuf| fs::File::open(path).doing(format!("read {}", path.display()));
+    let input = orders.input.as_ref().map(open).transpose()?;
     let spawn = || {
         let mut command = confine::enter(orders.sandbox.as_ref(), words)?;
-        let child =
-            command.envs(orders.loader_env.iter()).spawn().doing(format!("run {}", words[0].display()))?;
-        Ok(Pid::from_child(&child))
+        command.stdin(if input.is_some() { Stdio::piped() } else { Stdio::inherit() });
+        command.envs(orders.loader_env.iter()).spawn().doing(format!("run {}", words[0].display()))
     };
-    std::thread::scope(|scope| scope.spawn(spawn).join())
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    let mut child = std::thread::scope(|scope| scope.spawn(spawn).join())
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    if let Some((mut file, mut pipe)) = input.zip(child.stdin.take()) {
+        std::thread::spawn(move || io::copy(&mut file, &mut pipe));
+    }
+    Ok(Pid::from_child(&child))
 }
 
 /// A reply that nobody is left to read changes nothing about the keeper's job.

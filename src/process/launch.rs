@@ -34,6 +34,7 @@ pub struct Launch {
     cwd: PathBuf,
     env: Env,
     sandbox: Option<Sandbox>,
+    input: Option<PathBuf>,
     timeout: Option<Duration>,
     output_limit: u64,
     grace: Duration,
@@ -60,6 +61,7 @@ impl Launch {
             cwd: "/".into(),
             env: Env::default(),
             sandbox: None,
+            input: None,
             timeout: None,
             output_limit: DEFAULT_OUTPUT_LIMIT,
             grace: Duration::ZERO,
@@ -95,6 +97,12 @@ impl Launch {
 
     pub fn confine(mut self, sandbox: Option<&Sandbox>) -> Self {
         self.sandbox = sandbox.cloned();
+        self
+    }
+
+    /// Has the keeper pipe this file into the command. Were ork to write it and die, a part would pass for the whole.
+    pub fn input(mut self, file: impl Into<PathBuf>) -> Self {
+        self.input = Some(file.into());
         self
     }
 
@@ -169,6 +177,7 @@ impl Launch {
             lock: self.lock.as_ref().map(|lock| lock.as_raw_fd()),
             scope: self.keeper.scope,
             sandbox: self.sandbox.clone(),
+            input: self.input.clone(),
             grace: self.grace,
         };
         let mut keeper =

@@ -4,12 +4,14 @@
 //! all its descendants. Programs that ork trusts, such as git, start through [`command`].
 
 mod confine;
+mod denial;
 mod env;
 mod family;
 mod keeper;
 mod kept;
 mod launch;
 mod plain;
+pub mod procfs;
 mod sandbox;
 mod stop;
 mod sys;
@@ -21,7 +23,7 @@ pub use env::Env;
 pub use keeper::Keeper;
 pub use kept::{End, Kept};
 pub use launch::{Finished, Launch};
-pub use plain::{command, own_session, spawn_detached};
+pub use plain::{command, output_within, own_session, spawn_detached};
 pub use sandbox::{Sandbox, real_path};
 pub use stop::{OnStop, Stop};
 

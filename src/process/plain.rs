@@ -3,9 +3,14 @@
 use std::{
     ffi::OsStr,
     fs::File,
+    io,
     path::Path,
-    process::{Command, Stdio},
+    process::{Command, Output, Stdio},
+    sync::mpsc,
+    time::Duration,
 };
+
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::{Env, sys};
 use crate::model::{Doing, Result};
@@ -18,6 +23,18 @@ pub fn command(program: impl AsRef<OsStr>, env: &Env) -> Command {
     let mut command = Command::new(env.which(program).unwrap_or_else(|| program.into()));
     command.env_clear().envs(env.iter()).stdin(Stdio::null());
     command
+}
+
+/// Like [`Command::output`], but kills a program that takes longer than `limit`.
+pub fn output_within(command: &mut Command, limit: Duration) -> io::Result<Output> {
+    let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let (pid, (finish, finished)) = (Pid::from_child(&child), mpsc::channel());
+    std::thread::spawn(move || finish.send(child.wait_with_output()));
+    finished.recv_timeout(limit).unwrap_or_else(|_| {
+        let _ = kill_process(pid, Signal::KILL);
+        let cause = format!("it did not answer within {}", humantime::format_duration(limit));
+        Err(io::Error::new(io::ErrorKind::TimedOut, cause))
+    })
 }
 
 /// Puts the command in a session of its own, so that Ctrl-C or a closed terminal cannot cut it short.

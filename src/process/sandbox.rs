@@ -1,14 +1,10 @@
 //! What a confined command may touch, as plain data.
 
-use std::{
-    path::{Component, Path, PathBuf},
-    sync::LazyLock,
-};
+use std::path::{Component, Path, PathBuf};
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Fault, Result, text};
+use crate::model::{Fault, Result};
 
 /// Everything is readable unless it is hidden, and nothing is writable unless it is listed.
 /// Paths are absolute. They need not exist, and may pass through symbolic links.
@@ -44,13 +40,6 @@ impl Sandbox {
         let granted = self.allows_write(&path) || covers(&self.readable, &path);
         // The entries in `/proc` lead to the environments and open files of processes.
         path.is_absolute() && !path.starts_with("/proc") && (granted || !covers(&self.hidden, &path))
-    }
-
-    /// Whether all that is below a folder can be read, as a search through it needs.
-    pub fn allows_search(&self, folder: &Path) -> bool {
-        let folder = real_path(folder);
-        let holds_hidden = self.hidden.iter().any(|hidden| real_path(hidden).starts_with(&folder));
-        self.allows_read(&folder) && !holds_hidden
     }
 
     /// Whether a confined command could write the file that this absolute path leads to.
@@ -98,50 +87,6 @@ impl Sandbox {
                 .extend(entries.filter(|entry| !entry.is_symlink() && !covers(&self.closed, entry)));
         }
         Ok(sandbox)
-    }
-
-    /// A sentence that names the setting, if a failed command's output shows that confinement stopped it.
-    pub fn explain(&self, output: &str) -> Option<String> {
-        static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?i)permission denied|operation not permitted|\bEACCES\b|\bEPERM\b|os error 13")
-                .expect("a valid pattern")
-        });
-        static PATH: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"'(/[^']+)'|"(/[^"]+)"|`(/[^`]+)`|‘(/[^’]+)’|(?: |unix://)(/[^:,(]*[^:,( ])"#)
-                .expect("a valid pattern")
-        });
-        let output = text::plain(output);
-        let lines: Vec<&str> = output.lines().collect();
-        let denials = || (0..lines.len()).filter(|&at| DENIAL.is_match(lines[at]));
-        let paths_in = |line| {
-            PATH.captures_iter(line)
-                .filter_map(|found| Some(Path::new(found.iter().flatten().nth(1)?.as_str())))
-        };
-        // cargo names the path a few lines above the cause.
-        let blamed = denials().filter_map(|at| {
-            let line = lines[at.saturating_sub(3)..=at].iter().rev().find(|line| PATH.is_match(line))?;
-            paths_in(line).last()
-        });
-        for path in blamed {
-            let shown = path.display();
-            if !self.allows_read(path) {
-                return Some(format!(
-                    "Confinement hides {shown}; to allow it, add it to `confinement.read` in your settings."
-                ));
-            }
-            if !self.allows_write(path) {
-                return Some(format!(
-                    "Confinement closes {shown}; to allow it, add it or its folder to `confinement.write` in your settings."
-                ));
-            }
-        }
-        let offline = |at: usize| {
-            let near = lines[at.saturating_sub(1)..=at].concat().to_lowercase();
-            ["connect", "socket", "bind", "listen"].iter().any(|word| near.contains(word))
-        };
-        (!self.network && denials().any(offline)).then(|| {
-            "Confinement closes the network; to open it, set `confinement.network: true` in your settings.".into()
-        })
     }
 }
 

@@ -9,8 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::procfs;
-use crate::process::{Env, real_path};
+use crate::process::{Env, procfs, real_path};
 
 type Mark = (&'static str, &'static str);
 

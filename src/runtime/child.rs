@@ -48,7 +48,7 @@ enum Arrival {
 /// Dropping it closes the process's input, and then ends it with all its descendants.
 pub struct Child {
     // Fields drop in this order, and the process can only end by itself once the first two are gone.
-    stdin: Option<Sender<String>>,
+    stdin: Sender<String>,
     arrivals: Receiver<Arrival>,
     kept: Kept,
     arrive: SyncSender<Arrival>,
@@ -83,7 +83,7 @@ impl Child {
         let wake = move || drop(nudge.try_send(Arrival::Wake));
         turn.steering.on_message(wake.clone());
         Ok(Self {
-            stdin: Some(stdin),
+            stdin,
             arrivals,
             kept,
             arrive,
@@ -102,19 +102,13 @@ impl Child {
 
     /// A process that no longer reads shows that by ending, so a failed write needs no error of its own.
     pub fn write(&self, text: String) {
-        if let Some(stdin) = &self.stdin {
-            let _ = stdin.send(text);
-        }
+        let _ = self.stdin.send(text);
     }
 
     /// Makes `next` return [`Input::Steered`], for input that comes by another way. It may block.
     pub fn waker(&self) -> impl Fn() + Send + use<> {
         let arrive = self.arrive.clone();
         move || drop(arrive.send(Arrival::Wake))
-    }
-
-    pub fn close_stdin(&mut self) {
-        self.stdin = None;
     }
 
     pub fn next(&mut self) -> Result<Input> {
@@ -147,14 +141,25 @@ impl Child {
     }
 
     /// The last lines of its standard error.
-    pub fn stderr_tail(&self) -> String {
+    fn stderr_tail(&self) -> String {
         self.stderr_tail.iter().map(String::as_str).collect::<Vec<_>>().join("\n")
     }
 
-    /// The fault of a process that ended when it should not have, with its last word.
-    pub fn failure(&self, reason: Reason, who: &str, end: End) -> Fault {
+    /// The fault of a process that ended when it should not have, with its last word. `remedy` is for one that had
+    /// not begun its work: if that exited by itself, another try would go the same way.
+    pub fn death(&self, who: &str, end: End, remedy: Option<&str>) -> Fault {
+        let remedy = remedy.filter(|_| matches!(end, End::Exit(_)));
+        let reason = if remedy.is_some() { Reason::RuntimeUnavailable } else { Reason::RuntimeFailed };
         let last_word = self.stderr_tail.back().map(|line| format!(": {line}")).unwrap_or_default();
-        Fault::new(reason, format!("{who} {end}{last_word}")).detail(self.stderr_tail())
+        let fault = Fault::new(reason, format!("{who} {end}{last_word}")).detail(self.stderr_tail());
+        Fault { next: remedy.map(str::to_owned), ..fault }
+    }
+
+    /// Like [`Child::death`], for an agent that is confined as a whole, and may have died of that.
+    pub fn confined_death(&self, turn: &Turn, who: &str, end: End, remedy: Option<&str>) -> Fault {
+        let fault = self.death(who, end, remedy);
+        let confinement = turn.sandbox.and_then(|sandbox| sandbox.explain(&self.stderr_tail()));
+        Fault { next: confinement.or(fault.next), ..fault }
     }
 
     fn heard(&mut self, input: Input, bytes: usize) -> Result<Input> {
@@ -191,7 +196,10 @@ fn forward(
     thread::spawn(move || {
         let mut stream = BufReader::with_capacity(64 << 10, stream);
         // It reads on after the run is over, so that the process can finish writing and exit.
-        while let Ok(Some((line, bytes))) = read_line(&mut stream, format) {
+        // A line with no end is handed over once it is a flood.
+        while let Ok(Some((line, bytes))) =
+            read_line(&mut stream.by_ref().take(FLOOD_BYTES as u64 + 1), format)
+        {
             let _ = arrive.send(Arrival::Line { input: wrap(line), bytes });
         }
         let _ = arrive.send(Arrival::Closed);

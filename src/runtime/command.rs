@@ -1,16 +1,16 @@
 //! Makes any program an agent: the prompt is its input, and its last line is the report.
 
-use std::path::Path;
+use std::{fs, path::Path};
 
 use super::{
-    Ending, Event, Probe, Runtime, TakeOver, Turn, billing,
+    Ending, Event, Probe, Runtime, TakeOver, Turn, activity, billing,
     child::{Child, Input},
     lines::Format,
-    notice, shown,
+    shown,
 };
 use crate::{
-    model::{Activity, Fault, Reason, Report, Result, RuntimeChoice, RuntimeName, Session},
-    process::{self, End, Env, Launch, Sandbox},
+    model::{Activity, Doing, Fault, Reason, Report, Result, RuntimeChoice, RuntimeName, Session},
+    process::{self, End, Env, Launch},
 };
 
 /// How much of the live output one run may fill. Each line counts as at least `LINE_WEIGHT`.
@@ -32,14 +32,18 @@ impl Runtime for Command {
     }
 
     fn run(&self, mut turn: Turn<'_>, on_event: &mut dyn FnMut(Event)) -> Result<Ending> {
-        let prompt = turn.full_prompt()?;
+        // Beside the log, which is hidden from the agent. Once the keeper has opened it, it can go.
+        let (prompt, file) = (turn.full_prompt()?, turn.stream_log.with_extension("input"));
+        let folder = file.parent().unwrap_or(&file);
+        fs::create_dir_all(folder).and_then(|()| fs::write(&file, prompt)).doing("save the prompt")?;
         let launch = Launch::shell(turn.keeper, script_of(turn.choice)?)
+            .input(&file)
             .cwd(turn.workspace)
             .env(&turn.agent_env(turn.env))
             .confine(turn.agent_sandbox()?.as_ref());
-        let mut child = Child::start(&launch, Format::Text, &turn)?;
-        child.write(prompt);
-        child.close_stdin();
+        let started = Child::start(&launch, Format::Text, &turn);
+        let _ = fs::remove_file(&file);
+        let mut child = started?;
         on_event(Event::Session(Session {
             runtime: RuntimeName::Command,
             id: None,
@@ -65,8 +69,7 @@ impl Runtime for Command {
             }
         };
         if !end.success() {
-            let withheld = billing::withheld(turn.env, turn.paid_allowed);
-            return Err(failure(&child, end, turn.sandbox, withheld));
+            return Err(failure(&child, end, &turn));
         }
         let Some(line) = output.possible_report else {
             return Err(turn.toolbox.missing_report().next("end the command's output with one line of JSON"));
@@ -88,10 +91,13 @@ impl Runtime for Command {
     }
 }
 
-fn script_of(choice: &RuntimeChoice) -> Result<&str> {
+/// The command of the `command` or the `acp` runtime.
+pub(super) fn script_of(choice: &RuntimeChoice) -> Result<&str> {
     choice.command.as_deref().filter(|script| !script.trim().is_empty()).ok_or_else(|| {
-        Fault::config("the `command` runtime has no command")
-            .next("add `runtime: {name: command, command: ./my-agent}` to orkastery.yaml")
+        let name = choice.runtime();
+        let example = if name == RuntimeName::Acp { "opencode acp" } else { "./my-agent" };
+        Fault::config(format!("the `{name}` runtime has no command"))
+            .next(format!("add `runtime: {{name: {name}, command: {example}}}` to orkastery.yaml"))
     })
 }
 
@@ -110,14 +116,12 @@ fn missing_program<'a>(script: &'a str, env: &Env) -> Option<&'a str> {
     (word.starts_with('/') || !is_shell_word()).then_some(word)
 }
 
-fn failure(child: &Child, end: End, sandbox: Option<&Sandbox>, withheld: Option<String>) -> Fault {
+fn failure(child: &Child, end: End, turn: &Turn) -> Fault {
     // The shell's codes for a program that it cannot run or cannot find.
     let never_ran = matches!(end, End::Exit(126 | 127));
-    let reason = if never_ran { Reason::RuntimeUnavailable } else { Reason::RuntimeFailed };
-    let fault = child.failure(reason, "the agent's command", end);
-    let confinement = sandbox.and_then(|sandbox| sandbox.explain(&child.stderr_tail()));
-    let unavailable = never_ran.then(|| format!("{FIX_THE_COMMAND}; a relative path must be committed"));
-    Fault { next: confinement.or(unavailable).or(withheld), ..fault }
+    let remedy = never_ran.then(|| format!("{FIX_THE_COMMAND}; a relative path must be committed"));
+    let fault = child.confined_death(turn, "the agent's command", end, remedy.as_deref());
+    Fault { next: fault.next.or_else(|| turn.withheld()), ..fault }
 }
 
 /// Shows what the command prints, but holds back a line that may turn out to be the report.
@@ -151,7 +155,8 @@ impl Output<'_> {
         self.room = self.room.saturating_sub(text.len().max(LINE_WEIGHT));
         (self.on_event)(Event::Activity(Activity::Printed { text }));
         if self.room == 0 {
-            (self.on_event)(notice("The agent prints too much to show; its stream log has more."));
+            let notice = activity::notice("The agent prints too much to show; its stream log has more.");
+            (self.on_event)(Event::Activity(notice));
         }
     }
 }

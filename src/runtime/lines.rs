@@ -30,17 +30,17 @@ pub fn read_line(source: &mut impl BufRead, format: Format) -> io::Result<Option
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
             chunk => chunk?,
         };
-        let end = chunk.iter().position(|&byte| byte == b'\n');
-        let part = &chunk[..end.unwrap_or(chunk.len())];
+        let length = { chunk }.skip_until(b'\n')?;
+        let ended = chunk[..length].strip_suffix(b"\n");
+        let (part, is_whole) = (ended.unwrap_or(chunk), ended.is_some());
         match format {
             _ if kept.len() > LINE_LIMIT => {}
             Format::Text => kept.extend_from_slice(part),
             Format::Json => kept.extend(part.iter().filter(|&&byte| strings.keeps(byte))),
         }
-        let length = part.len() + usize::from(end.is_some());
         source.consume(length);
         taken += length;
-        if end.is_some() || length == 0 {
+        if is_whole || length == 0 {
             let line = String::from_utf8_lossy(&kept).trim_end_matches('\r').to_owned();
             return Ok((taken > 0).then_some((line, taken)));
         }

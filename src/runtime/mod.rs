@@ -4,6 +4,7 @@
 //! behind: a thread that waits is resumed later, by its session's id.
 
 mod acp;
+mod activity;
 mod billing;
 pub mod caller;
 mod child;
@@ -11,11 +12,11 @@ mod claude;
 mod codex;
 mod command;
 mod gate;
-mod grants;
 mod lines;
-mod procfs;
+mod program;
 pub mod radar;
 mod rpc;
+mod run;
 mod steering;
 mod tool_hook;
 mod turn;
@@ -23,18 +24,19 @@ mod wording;
 
 use std::{ffi::OsString, path::Path};
 
+pub use activity::shown;
 pub use caller::inside_agent;
 pub use claude::RepoExtras;
 pub use gate::{GATE_PATIENCE, GATED_TOOLS, Gate};
 use serde::Serialize;
 pub use steering::Steering;
-pub use tool_hook::run_helper;
+pub use tool_hook::{hook_input, run_helper};
 pub use turn::{SILENCE_LIMIT, Turn};
 
 use crate::{
     model::{
         Activity, Fault, PermissionRequest, Report, Result, RuntimeChoice, RuntimeName, Session, ToolRules,
-        Usage, text,
+        Usage,
     },
     process::Env,
 };
@@ -73,9 +75,7 @@ pub fn named(name: RuntimeName) -> &'static dyn Runtime {
     match name {
         RuntimeName::Claude => &claude::Claude,
         RuntimeName::Codex => &codex::Codex,
-
         RuntimeName::Command => &command::Command,
-
         RuntimeName::Acp => &acp::Acp,
     }
 }
@@ -122,15 +122,6 @@ pub enum Ending {
     /// The session to resume no longer exists. Nothing was run: start a new one.
     SessionLost,
     Stopped,
-}
-
-/// Text from an agent, as an activity may hold it.
-fn shown(raw: &str) -> String {
-    text::plain(&text::clip(raw, Activity::TEXT_LIMIT)).into_owned()
-}
-
-fn notice(text: impl AsRef<str>) -> Event {
-    Event::Activity(Activity::Notice { text: shown(text.as_ref()) })
 }
 
 /// Refuses a squad's tool lists on a runtime where they would not hold.

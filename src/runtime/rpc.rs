@@ -6,7 +6,7 @@ use std::{
     process::{self, Command, Stdio},
     sync::mpsc::{self, Receiver},
     thread,
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use serde_json::{Value, json};
@@ -15,6 +15,7 @@ use super::{
     Turn,
     child::{Child, Input},
     lines::{Format, parse_json, read_line, str_of},
+    program::{GRACE, PATIENCE},
 };
 use crate::{
     model::Result,
@@ -115,15 +116,12 @@ pub struct Inquiry {
 }
 
 impl Inquiry {
-    const PATIENCE: Duration = Duration::from_secs(60);
-    const GRACE: Duration = Duration::from_secs(2);
-
     pub fn start(command: &mut Command) -> io::Result<Self> {
         let mut process =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let piped = "it was given three pipes";
         let (stdout, stderr) = (process.stdout.take().expect(piped), process.stderr.take().expect(piped));
-        let (reply, replies) = mpsc::channel();
+        let (reply, replies) = mpsc::sync_channel(16);
         thread::spawn(move || {
             let messages = lines_of(stdout).filter_map(|line| parse_json(&line).ok());
             messages.filter(|message| message["method"].is_null()).try_for_each(|message| reply.send(message))
@@ -139,14 +137,18 @@ impl Inquiry {
     pub fn call(&mut self, method: &str, params: Value) -> Outcome {
         self.sent += 1;
         self.send(json!({"id": self.sent, "method": method, "params": params}));
-        let deadline = Instant::now() + Self::PATIENCE;
-        while let Ok(reply) = self.replies.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+        let deadline = Instant::now() + PATIENCE;
+        while let Some(reply) = self.reply_before(deadline) {
             if reply["id"] == self.sent {
                 return outcome_of(reply);
             }
         }
-        let cause = self.last_words.recv_timeout(Self::GRACE);
+        let cause = self.last_words.recv_timeout(GRACE);
         Err(json!({"message": cause.unwrap_or_else(|_| format!("it did not answer `{method}`"))}))
+    }
+
+    fn reply_before(&self, deadline: Instant) -> Option<Value> {
+        self.replies.recv_timeout(deadline.checked_duration_since(Instant::now())?).ok()
     }
 
     /// A program that no longer reads shows that by not answering.
@@ -159,7 +161,8 @@ impl Drop for Inquiry {
     fn drop(&mut self) {
         // An agent that is behind a launcher is only reached by the end of its input.
         self.process.stdin = None;
-        while self.replies.recv_timeout(Self::GRACE).is_ok() {}
+        let deadline = Instant::now() + GRACE;
+        while self.reply_before(deadline).is_some() {}
         let _ = self.process.kill().and_then(|()| self.process.wait());
     }
 }

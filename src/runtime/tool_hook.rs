@@ -2,7 +2,7 @@
 
 use std::{
     ffi::OsString,
-    io::{self, Write},
+    io::{self, Read, Write},
     process::ExitCode,
 };
 
@@ -35,13 +35,19 @@ pub fn command(turn: &Turn) -> Result<String> {
     Ok(format!("{} || exit {BLOCK}", line.doing("write the squad's hook")?))
 }
 
+/// The call that this process, as a hook, gets on its standard input.
+pub fn hook_input() -> serde_json::Result<Value> {
+    const BYTE_LIMIT: u64 = 64 << 20;
+    serde_json::from_reader(io::stdin().lock().take(BYTE_LIMIT))
+}
+
 /// Runs this process as that hook, if it was started as one.
 pub fn run_helper() -> Option<ExitCode> {
     let mut args = std::env::args_os().skip(1);
     args.next().filter(|first| first == HELPER)?;
     let judge = |rules: OsString| -> serde_json::Result<_> {
         let rules = serde_json::from_slice(rules.as_encoded_bytes())?;
-        Ok(objection(&rules, &serde_json::from_reader(io::stdin().lock())?))
+        Ok(objection(&rules, &hook_input()?))
     };
     let judged = judge(args.next().unwrap_or_default());
     let objection = judged.unwrap_or_else(|error| Some(format!("ork cannot judge this call: {error}")));

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use super::{RepoExtras, Steering, billing, grants::Verdict};
+use super::{RepoExtras, Steering, billing};
 use crate::{
     model::{AgentPhase, Doing, Fault, Grant, Result, RuntimeChoice, ThreadId, ToolRules},
     process::{Env, Keeper, Sandbox, Stop},
@@ -66,8 +66,23 @@ impl Turn<'_> {
             .with("ORK_ATTEMPT", self.attempt.to_string())
     }
 
-    pub(super) fn settle(&self, verdict: Verdict) -> Verdict {
-        if self.yolo && matches!(verdict, Verdict::Ask(_)) { Verdict::Allow } else { verdict }
+    /// A sentence that names the paid keys which the agent does not get, if there are any.
+    pub(super) fn withheld(&self) -> Option<String> {
+        billing::withheld(self.env, self.paid_allowed)
+    }
+
+    /// The attachments that a model can look at, each with its media type.
+    pub(super) fn images(&self) -> impl Iterator<Item = (&Path, &'static str)> {
+        self.attachments.iter().filter_map(|file| {
+            let media_type = match file.extension()?.to_ascii_lowercase().to_str()? {
+                "png" => "image/png",
+                "jpg" | "jpeg" => "image/jpeg",
+                "gif" => "image/gif",
+                "webp" => "image/webp",
+                _ => return None,
+            };
+            Some((file.as_path(), media_type))
+        })
     }
 
     /// The sandbox, in which the scratch folder can be read.

@@ -1,17 +1,30 @@
-//! What every runtime says to its agent, and how it reads the agent's own questions.
+//! What every runtime says to its agent and of its failures, and how it reads the agent's own questions.
 
 use serde_json::{Value, json};
 
-use super::lines::{items_of, str_of};
+use super::{
+    lines::{items_of, str_of},
+    shown,
+};
+use crate::model::{Fault, Reason, text};
 
-/// How often an agent that stops with no report is reminded.
-pub const REMINDERS: u8 = 2;
 pub const REMINDER: &str = "This phase ends only when you call ork's tool `report`. Call it now, with your \
     result or with `questions`. If work is left, finish that first.";
 pub const WAIT_FOR_OWNER: &str = "ork is asking the owner. You will be resumed with the answer.";
 
 pub fn owner_says(text: &str) -> String {
     format!("The owner says:\n\n{text}\n\nTake it into account, and then report.")
+}
+
+/// The fault of a model's service, with what that `said`.
+pub fn failure(reason: Reason, cause: &str, said: &str) -> Fault {
+    let fault = Fault::new(reason, format!("{cause}: {}", text::line(said, 200))).detail(shown(said));
+    match reason {
+        Reason::RuntimeModelUnavailable => {
+            fault.next("choose another with `--model`, or with `runtime.model` in orkastery.yaml")
+        }
+        _ => fault,
+    }
 }
 
 /// The report that asks what a call of an agent's own question tool asks.

@@ -8,13 +8,12 @@ use strum::{EnumString, IntoEnumIterator, VariantNames};
 use crate::model::{AgentPhase, Fault, Reason, Report};
 
 pub const SERVER: &str = "ork";
-const RECALL: &str = "recall";
+pub const RECALL: &str = "recall";
 pub const REPORT: &str = "report";
 
 /// Newest first. The little that ork uses of the protocol is the same in all of them.
 const PROTOCOL_VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 const METHOD_NOT_FOUND: i32 = -32601;
-const INVALID_PARAMS: i32 = -32602;
 /// An agent that cannot get its report right in this many tries is only spending tokens.
 const REFUSAL_LIMIT: u32 = 5;
 
@@ -82,8 +81,9 @@ impl<'a> Toolbox<'a> {
         self.report.take()
     }
 
-    pub fn out_of_tries(&self) -> bool {
-        self.refusals >= REFUSAL_LIMIT
+    /// Fails once too many reports in a row were refused.
+    pub fn require_tries(&self) -> Result<(), Fault> {
+        if self.refusals < REFUSAL_LIMIT { Ok(()) } else { Err(self.missing_report()) }
     }
 
     /// Why there is no report.
@@ -95,41 +95,52 @@ impl<'a> Toolbox<'a> {
         Fault::new(Reason::ReportInvalid, crate::model::text::line(&message, 400))
     }
 
-    /// Answers one JSON-RPC message. A notification has no reply.
-    pub fn serve(&mut self, message: &Value) -> Option<Value> {
-        let id = message.get("id")?;
-        let params = &message["params"];
-        let outcome = match message["method"].as_str()? {
-            "initialize" => Ok(greeting(params)),
-            "ping" => Ok(json!({})),
-            "tools/list" => {
-                let tools = [report_tool()].into_iter().chain(self.recall.as_ref().map(|_| recall_tool()));
-                Ok(json!({"tools": tools.collect::<Value>()}))
-            }
-            "tools/call" if params["name"] == RECALL => {
-                let topic = params["arguments"]["topic"].as_str().and_then(|topic| topic.parse().ok());
-                let text = self.recall.as_ref().zip(topic).map(|(fetch, topic)| fetch(topic));
-                text.map(|text| text_result(&text, false)).ok_or((INVALID_PARAMS, "no such topic"))
-            }
-            "tools/call" if params["name"] == REPORT => Ok(self.call_report(&params["arguments"])),
-            "tools/call" => Err((INVALID_PARAMS, "no such tool")),
-            _ => Err((METHOD_NOT_FOUND, "no such method")),
-        };
-        Some(match outcome {
-            Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
-            Err((code, text)) => {
-                json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": text}})
-            }
-        })
+    /// The `name`, `description` and `inputSchema` of each tool.
+    pub fn tools(&self) -> Vec<Value> {
+        [report_tool()].into_iter().chain(self.recall.as_ref().map(|_| recall_tool())).collect()
     }
 
-    fn call_report(&mut self, arguments: &Value) -> Value {
-        let text = match self.submit(arguments.clone()) {
-            Ok(()) => "Recorded.".to_owned(),
-            Err(refusal) => format!("Not recorded: {refusal}. Fix that and call `{REPORT}` again."),
-        };
-        text_result(&text, !self.has_report())
+    /// Whether a call went well, and what to tell the agent.
+    pub fn call(&mut self, tool: &str, arguments: &Value) -> (bool, String) {
+        match (tool, &self.recall) {
+            (REPORT, _) => match self.submit(arguments.clone()) {
+                Ok(()) => (true, "Recorded.".into()),
+                Err(refusal) => {
+                    (false, format!("Not recorded: {refusal}. Fix that and call `{REPORT}` again."))
+                }
+            },
+            (RECALL, Some(fetch)) => match arguments["topic"].as_str().and_then(|topic| topic.parse().ok()) {
+                Some(topic) => (true, fetch(topic)),
+                None => (false, format!("`topic` is one of: {}.", Topic::VARIANTS.join(", "))),
+            },
+            _ => (false, "There is no such tool.".into()),
+        }
     }
+
+    /// Answers one JSON-RPC message. A notification has no reply.
+    pub fn serve(&mut self, message: &Value) -> Option<Value> {
+        let (id, params) = (message.get("id")?, &message["params"]);
+        let result = match message["method"].as_str()? {
+            "initialize" => greeting(params),
+            "ping" => json!({}),
+            "tools/list" => json!({"tools": self.tools()}),
+            "tools/call" => {
+                let (ok, text) = self.call(params["name"].as_str().unwrap_or_default(), &params["arguments"]);
+                json!({"content": [{"type": "text", "text": text}], "isError": !ok})
+            }
+            _ => {
+                let error = json!({"code": METHOD_NOT_FOUND, "message": "no such method"});
+                return Some(json!({"jsonrpc": "2.0", "id": id, "error": error}));
+            }
+        };
+        Some(json!({"jsonrpc": "2.0", "id": id, "result": result}))
+    }
+}
+
+/// What a call of one of these tools is about, in the agent's own words.
+pub fn gist(arguments: &Value) -> &Value {
+    let telling = [&arguments["questions"][0]["text"], &arguments["summary"], &arguments["topic"]];
+    telling.into_iter().find(|words| words.is_string()).unwrap_or(&Value::Null)
 }
 
 /// The tool is the same in every phase, and each field names the phases that take it. A resumed Claude
@@ -163,10 +174,6 @@ fn recall_tool() -> Value {
         "inputSchema": {"type": "object", "properties": {"topic": {"type": "string", "enum": Topic::VARIANTS}}, "required": ["topic"]},
         "_meta": {"anthropic/alwaysLoad": true},
     })
-}
-
-fn text_result(text: &str, is_error: bool) -> Value {
-    json!({"content": [{"type": "text", "text": text}], "isError": is_error})
 }
 
 fn greeting(params: &Value) -> Value {
@@ -204,6 +211,11 @@ mod tests {
         assert!(refused["content"][0]["text"].as_str().unwrap().contains("criterion 1 has no claim"));
         assert_eq!(toolbox.take_report(), None);
         assert!(toolbox.missing_report().message.ends_with("criterion 1 has no claim"));
+    }
+
+    #[test]
+    fn a_report_that_asks_is_shown_by_its_question() {
+        assert_eq!(gist(&json!({"questions": [{"title": "Quoting", "text": "Quote all?"}]})), "Quote all?");
     }
 
     #[test]

@@ -3,11 +3,13 @@
 //! The mark is the soft limit on file locks, which the kernel ignores. Unlike a variable, it survives
 //! `env -i` and programs that overwrite their environment. It holds the project's scope and the keeper's id.
 
-use std::{fs, path::PathBuf, time::Duration};
+use std::{fs, time::Duration};
 
 use rustix::process::{
     Pid, Resource, Rlimit, Signal, getpid, getrlimit, kill_process, set_child_subreaper, setrlimit,
 };
+
+use crate::process::procfs::{self, Stat};
 
 /// Makes this process the keeper of all that it starts.
 pub fn found(scope: u32) -> std::io::Result<()> {
@@ -49,18 +51,18 @@ pub fn sweep(scope: u32) -> usize {
 
 fn is_orphan(pid: Pid, scope: u32) -> bool {
     let Some(own) = mark(pid).filter(|mark| mark >> 32 == u64::from(scope)) else { return false };
-    let is_live = |pid| status(pid).is_some_and(|status| !status.ended);
+    let is_live = |pid| status(pid).is_some_and(|status| !status.has_ended);
     let keeper = i32::try_from(own & u64::from(u32::MAX)).ok().and_then(Pid::from_raw);
     is_live(pid) && !keeper.is_some_and(|keeper| mark(keeper) == Some(own) && is_live(keeper))
 }
 
 fn mark(pid: Pid) -> Option<u64> {
-    let limits = fs::read_to_string(entry(pid, "limits")).ok()?;
+    let limits = fs::read_to_string(format!("/proc/{}/limits", pid.as_raw_nonzero())).ok()?;
     limits.split_once("Max file locks")?.1.split_whitespace().next()?.parse().ok()
 }
 
 fn children() -> Vec<Pid> {
-    let own = Some(getpid());
+    let own = std::process::id();
     processes().filter(|&pid| status(pid).is_some_and(|status| status.parent == own)).collect()
 }
 
@@ -69,24 +71,6 @@ fn processes() -> impl Iterator<Item = Pid> {
     entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?))
 }
 
-struct Status {
-    name: String,
-    ended: bool,
-    parent: Option<Pid>,
-}
-
-fn status(pid: Pid) -> Option<Status> {
-    let bytes = fs::read(entry(pid, "stat")).ok()?;
-    let text = String::from_utf8_lossy(&bytes);
-    let (name, rest) = text.split_once('(')?.1.rsplit_once(')')?;
-    let mut fields = rest.split_whitespace();
-    Some(Status {
-        name: name.to_owned(),
-        ended: matches!(fields.next()?, "Z" | "X"),
-        parent: Pid::from_raw(fields.next()?.parse().ok()?),
-    })
-}
-
-fn entry(pid: Pid, name: &str) -> PathBuf {
-    format!("/proc/{}/{name}", pid.as_raw_nonzero()).into()
+fn status(pid: Pid) -> Option<Stat> {
+    procfs::stat(pid.as_raw_nonzero().get().unsigned_abs())
 }

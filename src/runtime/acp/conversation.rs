@@ -12,15 +12,14 @@ use super::{
     updates::{Meter, Transcript, orks_tool, summary_of, tool_of},
 };
 use crate::{
-    model::{Access, Digest, Fault, Grant, PermissionRequest, Reason, Result, RuntimeName, Session, text},
+    model::{Access, Digest, Fault, PermissionRequest, Reason, Result, RuntimeName, Session, text},
     process::{End, Launch},
     runtime::{
         Ending, Event, Turn, billing,
-        grants::{self, Verdict},
         lines::{items_of, str_of},
-        notice,
         rpc::{Heard, Outcome, Rpc},
-        wording::{REMINDER, REMINDERS, owner_says},
+        run::{Run, Verdict},
+        wording::{self, owner_says},
     },
 };
 
@@ -50,9 +49,7 @@ pub fn hold(turn: Turn<'_>, on_event: &mut dyn FnMut(Event)) -> Result<Ending> {
         relay: Relay::open(&env, rpc.child.waker())?,
         rpc,
         asks_only_by_rule: known::asks_only_by_rule(script),
-        grants: turn.grants.to_vec(),
-        turn,
-        on_event,
+        run: Run::new(turn, on_event),
         session: String::new(),
         can_resume: false,
         options: Options::default(),
@@ -62,20 +59,16 @@ pub fn hold(turn: Turn<'_>, on_event: &mut dyn FnMut(Event)) -> Result<Ending> {
         is_cancelling: false,
         unread: Vec::new(),
         asked: None,
-        reminders_left: REMINDERS,
     };
     let outcome = conversation.converse();
-    conversation.close();
-    outcome
+    conversation.close(outcome)
 }
 
 struct Conversation<'a, 'e> {
-    turn: Turn<'a>,
-    on_event: &'e mut dyn FnMut(Event),
+    run: Run<'a, 'e>,
     rpc: Rpc<Step>,
     relay: Relay,
     asks_only_by_rule: bool,
-    grants: Vec<Grant>,
     session: String,
     can_resume: bool,
     options: Options,
@@ -88,7 +81,6 @@ struct Conversation<'a, 'e> {
     unread: Vec<(u64, String)>,
     /// The call for which the turn is being cancelled.
     asked: Option<PermissionRequest>,
-    reminders_left: u8,
 }
 
 impl Conversation<'_, '_> {
@@ -113,24 +105,20 @@ impl Conversation<'_, '_> {
                 Heard::Stopped => return Ok(Ending::Stopped),
                 Heard::Ended(end) => return Err(self.died(end)),
             }
-            self.relay.serve(&mut self.turn.toolbox);
-            if self.turn.toolbox.out_of_tries() {
-                return Err(self.turn.toolbox.missing_report());
-            }
+            self.relay.serve(&mut self.run.turn.toolbox);
+            self.run.turn.toolbox.require_tries()?;
             // The protocol takes no message during a turn, so the turn is ended between two tool calls.
-            self.unread.extend(self.turn.steering.take());
+            self.unread.extend(self.run.turn.steering.take());
             if !self.unread.is_empty() && !self.transcript.is_in_a_call() {
                 self.cancel();
             }
         }
     }
 
-    fn close(mut self) {
+    fn close(mut self, outcome: Result<Ending>) -> Result<Ending> {
         self.cancel();
-        self.show_rest();
-        if let Some(usage) = self.meter.and_then(|meter| meter.usage) {
-            (self.on_event)(Event::Usage(usage));
-        }
+        self.run.show(self.transcript.end_turn());
+        self.run.close(self.meter.and_then(|meter| meter.usage), None, outcome)
     }
 
     fn take_reply(&mut self, to: &Step, outcome: Outcome) -> Result<Option<Ending>> {
@@ -140,7 +128,7 @@ impl Conversation<'_, '_> {
             (Step::Session, Ok(session)) => self.choose_model(&session)?,
             (Step::Model, Ok(reply)) => {
                 self.options.see(&reply);
-                self.options.see_accepted(self.turn.choice.model.as_deref().unwrap_or_default());
+                self.options.see_accepted(self.run.turn.choice.model.as_deref().unwrap_or_default());
                 self.choose_effort()?;
             }
             (Step::Effort, outcome) => {
@@ -148,10 +136,9 @@ impl Conversation<'_, '_> {
                 self.begin()?;
             }
             (Step::Model, Err(error)) => {
-                let message =
-                    format!("the agent cannot use the model: {}", text::line(str_of(&error["message"]), 200));
-                let fault = Fault::new(Reason::RuntimeModelUnavailable, message);
-                return Err(fault.detail(self.options.models().join("\n")).next(failure::CHOOSE_A_MODEL));
+                let (reason, said) = (Reason::RuntimeModelUnavailable, str_of(&error["message"]));
+                let fault = wording::failure(reason, "the agent cannot use the model", said);
+                return Err(fault.detail(self.options.models().join("\n")));
             }
             (Step::Greeting | Step::Session, Err(error)) => {
                 let fault = self.fault(&error);
@@ -173,8 +160,8 @@ impl Conversation<'_, '_> {
         let resume = can["sessionCapabilities"]["resume"].is_object().then_some("session/resume");
         let resume = resume.or((can["loadSession"] == true).then_some("session/load"));
         self.can_resume = resume.is_some();
-        let params = json!({"cwd": self.turn.workspace, "mcpServers": [self.relay.server()]});
-        match (self.turn.resume, resume) {
+        let params = json!({"cwd": self.run.turn.workspace, "mcpServers": [self.relay.server()]});
+        match (self.run.turn.resume, resume) {
             (None, _) => self.rpc.request(Step::Session, "session/new", params),
             (Some(_), None) => return Ok(Some(Ending::SessionLost)),
             (Some(session), Some(method)) => {
@@ -190,7 +177,8 @@ impl Conversation<'_, '_> {
             id.clone_into(&mut self.session);
         }
         self.options = Options::of(session);
-        match self.turn.choice.model.as_ref().filter(|model| self.options.model().as_ref() != Some(model)) {
+        match self.run.turn.choice.model.as_ref().filter(|model| self.options.model().as_ref() != Some(model))
+        {
             Some(model) => self.ask(Step::Model, self.options.choose_model(model)),
             None => self.choose_effort()?,
         }
@@ -198,7 +186,7 @@ impl Conversation<'_, '_> {
     }
 
     fn choose_effort(&mut self) -> Result<()> {
-        match self.turn.choice.effort.and_then(|effort| self.options.choose_effort(effort)) {
+        match self.run.turn.choice.effort.and_then(|effort| self.options.choose_effort(effort)) {
             Some(choice) => self.ask(Step::Effort, choice),
             None => self.begin()?,
         }
@@ -207,9 +195,9 @@ impl Conversation<'_, '_> {
 
     fn begin(&mut self) -> Result<()> {
         self.tell_session();
-        let costs = self.turn.scratch.join(format!("cost-{}", Digest::of_bytes(&self.session)));
+        let costs = self.run.turn.scratch.join(format!("cost-{}", Digest::of_bytes(&self.session)));
         self.meter = Some(Meter::new(costs));
-        let prompt = self.turn.full_prompt()?;
+        let prompt = self.run.turn.full_prompt()?;
         // Agents run a prompt that starts with a slash as a command.
         self.say(&if prompt.trim_start().starts_with('/') {
             format!("The request:\n\n{prompt}")
@@ -227,22 +215,18 @@ impl Conversation<'_, '_> {
         match str_of(&update["sessionUpdate"]) {
             "usage_update" => {
                 let usage = meter.see_update(update)?.clone();
-                if let Some(cost) = usage.cost_usd.filter(|_| !self.turn.paid_allowed) {
+                if let Some(cost) = usage.cost_usd.filter(|_| !self.run.turn.paid_allowed) {
                     let message =
                         format!("the agent says that its model is billed by use (${cost:.4} so far)");
                     return Err(billing::violation(message, "choose a local, free or subscription model"));
                 }
-                (self.on_event)(Event::Meter(usage));
+                self.run.tell(Event::Meter(usage));
             }
             "config_option_update" => {
                 self.options.see(update);
                 self.tell_session();
             }
-            _ => self
-                .transcript
-                .see(update)
-                .into_iter()
-                .for_each(|seen| (self.on_event)(Event::Activity(seen))),
+            _ => self.run.show(self.transcript.see(update)),
         }
         Ok(())
     }
@@ -250,7 +234,7 @@ impl Conversation<'_, '_> {
     fn end_turn(&mut self, outcome: Outcome) -> Result<Option<Ending>> {
         let was_cancelled = mem::take(&mut self.is_cancelling);
         self.is_prompted = false;
-        self.show_rest();
+        self.run.show(self.transcript.end_turn());
         if let (Some(meter), Ok(reply)) = (&mut self.meter, &outcome) {
             meter.see_turn(reply);
         }
@@ -259,45 +243,39 @@ impl Conversation<'_, '_> {
         }
         if let Err(error) = &outcome
             && !was_cancelled
-            && !self.turn.toolbox.has_report()
+            && !self.run.turn.toolbox.has_report()
         {
             return Err(self.fault(error));
         }
         // A report from before the owner's message does not answer it.
-        let report = self.turn.toolbox.take_report();
+        let report = self.run.turn.toolbox.take_report();
         if !self.unread.is_empty() {
             let (ids, messages): (Vec<_>, Vec<_>) = mem::take(&mut self.unread).into_iter().unzip();
             self.say(&owner_says(&messages.join("\n\n")));
-            ids.into_iter().for_each(|id| (self.on_event)(Event::Delivered(id)));
+            ids.into_iter().for_each(|id| self.run.delivered(id));
         } else if let Some(report) = report {
             return Ok(Some(Ending::Report(report)));
         } else if outcome.is_ok_and(|reply| reply["stopReason"] == "refusal") {
             return Err(Fault::new(Reason::RuntimeFailed, "the agent's model refused the request"));
         } else {
-            self.reminders_left =
-                self.reminders_left.checked_sub(1).ok_or_else(|| self.turn.toolbox.missing_report())?;
-            (self.on_event)(notice("The agent stopped with no report, and is reminded."));
-            self.say(REMINDER);
+            let reminder = self.run.reminder()?;
+            self.say(reminder);
         }
         Ok(None)
     }
 
     /// Only an option for this one call is ever picked, since the agent would store any other in its settings.
     fn permit(&mut self, request: &Value) -> Value {
-        let verdict = self.verdict(&request["toolCall"]);
-        let kind = match self.turn.settle(verdict) {
-            _ if self.is_cancelling => None,
-            Verdict::Allow => Some("allow_once"),
-            Verdict::AllowOnce(granted) => {
-                (self.on_event)(Event::GrantUsed(granted));
-                Some("allow_once")
-            }
-            Verdict::Refused => Some("reject_once"),
-            Verdict::Ask(asked) => {
+        let verdict = (!self.is_cancelling).then(|| self.run.settle(self.verdict(&request["toolCall"])));
+        let kind = match verdict {
+            Some(Verdict::Allow) => Some("allow_once"),
+            Some(Verdict::Refuse) => Some("reject_once"),
+            Some(Verdict::Ask(asked)) => {
                 self.asked = Some(asked);
                 self.cancel();
                 None
             }
+            None => None,
         };
         match kind.and_then(|kind| items_of(&request["options"]).iter().find(|option| option["kind"] == kind))
         {
@@ -306,37 +284,35 @@ impl Conversation<'_, '_> {
         }
     }
 
-    fn verdict(&mut self, call: &Value) -> Verdict {
+    fn verdict(&self, call: &Value) -> Verdict {
         let (name, call) = self.transcript.complete(call);
         let (kind, input) = (str_of(&call["kind"]), &call["rawInput"]);
-        if EDIT_KINDS.contains(&kind) && self.turn.phase.access() != Access::Write {
-            return Verdict::Refused;
+        if EDIT_KINDS.contains(&kind) && self.run.turn.phase.access() != Access::Write {
+            return Verdict::Refuse;
         }
         // opencode's caution about a folder outside the workspace adds nothing to the sandbox.
         let is_about_a_folder = input["parentDir"].is_string() || input["directories"].is_array();
         let is_routine =
             if self.asks_only_by_rule { is_about_a_folder } else { CONFINED_KINDS.contains(&kind) };
-        if (is_routine && self.turn.sandbox.is_some()) || (kind != "execute" && orks_tool(&name).is_some()) {
+        if (is_routine && self.run.turn.sandbox.is_some())
+            || (kind != "execute" && orks_tool(&name).is_some())
+        {
             return Verdict::Allow;
         }
         let summary = summary_of(&call);
         let essence =
             if kind == "execute" || input.is_null() { summary.as_str().into() } else { input.clone() };
-        grants::verdict(&mut self.grants, grants::permission(&tool_of(&name, &call), &summary, essence))
+        Verdict::ask(&tool_of(&name, &call), &summary, essence)
     }
 
     fn tell_session(&mut self) {
-        (self.on_event)(Event::Session(Session {
+        self.run.tell(Event::Session(Session {
             runtime: RuntimeName::Acp,
             id: self.can_resume.then(|| self.session.clone()),
             model: self.options.model(),
             effort: self.options.effort(),
             account: None,
         }));
-    }
-
-    fn show_rest(&mut self) {
-        self.transcript.end_turn().into_iter().for_each(|rest| (self.on_event)(Event::Activity(rest)));
     }
 
     fn say(&mut self, text: &str) {
@@ -357,7 +333,7 @@ impl Conversation<'_, '_> {
 
     fn fault(&self, error: &Value) -> Fault {
         let fault = failure::of(error);
-        let withheld = billing::withheld(self.turn.env, self.turn.paid_allowed);
+        let withheld = self.run.turn.withheld();
         match withheld.filter(|_| fault.reason == Reason::RuntimeAuthMissing) {
             Some(withheld) => fault.next(withheld),
             None => fault,
@@ -365,12 +341,8 @@ impl Conversation<'_, '_> {
     }
 
     fn died(&self, end: End) -> Fault {
-        let never_began = self.meter.is_none() && matches!(end, End::Exit(_));
-        let reason = if never_began { Reason::RuntimeUnavailable } else { Reason::RuntimeFailed };
-        let confinement =
-            self.turn.sandbox.and_then(|sandbox| sandbox.explain(&self.rpc.child.stderr_tail()));
-        let check =
-            never_began.then(|| "check that `runtime.command` starts the agent in its ACP mode".to_owned());
-        Fault { next: confinement.or(check), ..self.rpc.child.failure(reason, "the agent", end) }
+        let remedy =
+            self.meter.is_none().then_some("check that `runtime.command` starts the agent in its ACP mode");
+        self.rpc.child.confined_death(&self.run.turn, "the agent", end, remedy)
     }
 }

@@ -4,12 +4,11 @@
 use serde_json::Value;
 
 use crate::{
-    model::{Fault, Reason, text},
-    runtime::{lines::str_of, shown},
+    model::{Fault, Reason},
+    runtime::{lines::str_of, shown, wording},
 };
 
 const AUTH_REQUIRED: i32 = -32000;
-pub const CHOOSE_A_MODEL: &str = "choose another with `--model`, or with `runtime.model` in orkastery.yaml";
 
 /// The first that fits counts.
 const SIGNS: [(Reason, &[&str]); 5] = [
@@ -35,12 +34,11 @@ pub fn of(error: &Value) -> Fault {
     let coded = (error["code"] == AUTH_REQUIRED).then_some(Reason::RuntimeAuthMissing);
     let reason = told.map(|(reason, _)| *reason).or(coded).unwrap_or(Reason::RuntimeFailed);
     let said = str_of(&error["message"]).trim_start_matches("Internal error: ");
-    let fault = Fault::new(reason, format!("the agent failed: {}", text::line(said, 200)))
-        .detail(shown(&error.to_string()));
-    match reason {
-        Reason::RuntimeAuthMissing => fault.next("log in with the agent's own program"),
-        Reason::RuntimeModelUnavailable => fault.next(CHOOSE_A_MODEL),
-        _ => fault,
+    let fault = wording::failure(reason, "the agent failed", said).detail(shown(&error.to_string()));
+    if reason == Reason::RuntimeAuthMissing {
+        fault.next("log in with the agent's own program")
+    } else {
+        fault
     }
 }
 

@@ -14,7 +14,11 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use self::options::Options;
-use super::{Ending, Event, Probe, Runtime, TakeOver, Turn, command::Command, rpc::Inquiry};
+use super::{
+    Ending, Event, Probe, Runtime, TakeOver, Turn,
+    command::{Command, script_of},
+    rpc::Inquiry,
+};
 use crate::{
     model::{Doing, Fault, Reason, Result, RuntimeChoice},
     process::{self, Env},
@@ -27,7 +31,6 @@ pub struct Acp;
 impl Runtime for Acp {
     /// An agent takes seconds to start and cannot be asked about its login, so only its program is looked for.
     fn probe(&self, choice: &RuntimeChoice, env: &Env, paid_allowed: bool) -> Result<Probe> {
-        script_of(choice)?;
         Command.probe(choice, env, paid_allowed)
     }
 
@@ -57,13 +60,6 @@ impl Runtime for Acp {
             .and_then(|_| agent.call("session/new", json!({"cwd": folder.path(), "mcpServers": []})));
         Ok(Options::of(&session.map_err(|error| failure::of(&error))?).models())
     }
-}
-
-fn script_of(choice: &RuntimeChoice) -> Result<&str> {
-    choice.command.as_deref().filter(|script| !script.trim().is_empty()).ok_or_else(|| {
-        Fault::config("the `acp` runtime has no command")
-            .next("add `runtime: {name: acp, command: opencode acp}` to orkastery.yaml")
-    })
 }
 
 /// ork offers no files and no terminal, which would run outside the agent's confinement.

@@ -7,8 +7,8 @@ use serde_json::Value;
 use crate::{
     model::{Activity, Doing, Edit, Result, Usage, text},
     runtime::{
+        activity,
         lines::{items_of, str_of},
-        shown,
     },
     tools,
 };
@@ -61,7 +61,7 @@ impl Transcript {
 
     fn prose_if(&mut self, is_due: bool) -> Option<Activity> {
         let prose = is_due.then(|| mem::take(&mut self.prose)).filter(|prose| !prose.trim().is_empty())?;
-        Some(Activity::Text { text: shown(&prose) })
+        Some(activity::prose(&prose))
     }
 
     fn see_call(&mut self, update: &Value) -> Vec<Activity> {
@@ -74,23 +74,13 @@ impl Transcript {
         // Until it runs, its input may still be on its way.
         if !call.is_shown && !matches!(status, "" | "pending") {
             call.is_shown = true;
-            activities.push(Activity::ToolCall {
-                id: shown(id),
-                tool: tool_of(&call.name, &call.fields),
-                summary: text::line(&summary_of(&call.fields), 300),
-                edit: edit_of(&call.fields),
-            });
+            let (tool, summary) = (tool_of(&call.name, &call.fields), summary_of(&call.fields));
+            activities.push(activity::call(id, &tool, &summary, edit_of(&call.fields)));
         }
         if matches!(status, "completed" | "failed") {
-            let parts =
-                items_of(&call.fields["content"]).iter().filter_map(|part| part["content"]["text"].as_str());
             let exit = call.fields["rawOutput"]["metadata"]["exit"].as_i64().unwrap_or(0);
-            let ok = status == "completed" && exit == 0;
-            activities.push(Activity::ToolResult {
-                id: shown(id),
-                ok,
-                text: shown(&parts.collect::<Vec<_>>().join("\n")),
-            });
+            let text = activity::text_of(&call.fields["content"], "/content/text");
+            activities.push(activity::result(id, status == "completed" && exit == 0, &text));
         } else {
             self.open_calls.insert(id.to_owned(), call);
         }
@@ -110,7 +100,7 @@ fn overlaid(mut fields: Value, update: &Value) -> Value {
 pub fn orks_tool(name: &str) -> Option<&'static str> {
     let words: Vec<_> = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let words: Vec<_> = words.into_iter().filter(|word| !["mcp", "MCP", "Server"].contains(word)).collect();
-    [tools::REPORT, "recall"]
+    [tools::REPORT, tools::RECALL]
         .into_iter()
         .find(|tool| words == [tools::SERVER, tool] || words == [tool, tools::SERVER])
 }
@@ -127,7 +117,7 @@ pub fn tool_of(name: &str, call: &Value) -> String {
 /// The command, address or path of a call, else its whole input, else its title.
 pub fn summary_of(call: &Value) -> String {
     let input = &call["rawInput"];
-    let telling = [&input["command"], &input["url"], &input["summary"], &call["locations"][0]["path"]];
+    let telling = [&input["command"], &input["url"], tools::gist(input), &call["locations"][0]["path"]];
     let whole = input.as_object().filter(|input| !input.is_empty()).map(|_| input.to_string());
     let told = telling.into_iter().find_map(Value::as_str).map(String::from);
     told.or(whole).unwrap_or_else(|| str_of(&call["title"]).to_owned())
@@ -143,8 +133,7 @@ fn edit_of(call: &Value) -> Option<Edit> {
         }
         None => return None,
     };
-    let [path, old, new] = parts.map(|part| shown(str_of(part)));
-    Some(Edit { path, old, new })
+    Some(activity::edit(parts.map(str_of)))
 }
 
 /// A run's use. An agent gives the cost of the whole session, so what earlier runs were told is kept in a file.

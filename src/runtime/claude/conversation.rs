@@ -8,7 +8,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use super::{
-    account,
+    PROGRAM, account,
     failure::{Omens, lost_session},
     guard::{Guard, REPORT_TOOL},
     items_of,
@@ -21,12 +21,12 @@ use crate::{
     model::{Effort, Fault, Reason, Result, RuntimeName, Session, text},
     process::End,
     runtime::{
-        Ending, Event, GATE_PATIENCE, GATED_TOOLS, Turn, billing,
+        Ending, Event, GATE_PATIENCE, GATED_TOOLS, Turn,
         child::{Child, Input},
-        grants::Verdict,
         lines::{Format, parse_json},
-        notice, tool_hook,
-        wording::{REMINDER, REMINDERS, WAIT_FOR_OWNER, owner_says, questions_report},
+        run::{Run, Verdict},
+        tool_hook,
+        wording::{WAIT_FOR_OWNER, owner_says},
     },
     tools,
 };
@@ -50,22 +50,13 @@ const AFTER_REPORT: &str = "after-report";
 pub fn hold(turn: Turn<'_>, on_event: &mut dyn FnMut(Event)) -> Result<Ending> {
     let sandbox = turn.agent_sandbox()?;
     let prepared = prepare(&turn, sandbox.as_ref())?;
-    let grants = turn.grants.to_vec();
     let mut conversation = Conversation {
         child: Child::start(&prepared.launch, Format::Json, &turn)?,
-        guard: Guard {
-            phase: turn.phase,
-            workspace: turn.workspace,
-            sandbox,
-            grants,
-            permissions: Value::Null,
-        },
+        guard: Guard { phase: turn.phase, workspace: turn.workspace, sandbox, permissions: Value::Null },
         prepared,
-        turn,
-        on_event,
+        run: Run::new(turn, on_event),
         stage: Stage::Handshake,
         unanswered: HashMap::new(),
-        reminders_left: REMINDERS,
         effort: None,
         session: None,
         meter: Meter::default(),
@@ -85,15 +76,13 @@ enum Stage {
 }
 
 struct Conversation<'a, 'e> {
-    turn: Turn<'a>,
-    on_event: &'e mut dyn FnMut(Event),
+    run: Run<'a, 'e>,
     prepared: Prepared,
     child: Child,
     guard: Guard<'a>,
     stage: Stage,
     /// The messages that no result has answered, by uuid. One that steers has its id until it is read.
     unanswered: HashMap<String, Option<u64>>,
-    reminders_left: u8,
     effort: Option<Effort>,
     session: Option<Session>,
     meter: Meter,
@@ -103,7 +92,7 @@ struct Conversation<'a, 'e> {
 impl Conversation<'_, '_> {
     fn converse(&mut self) -> Result<Ending> {
         let hook = |matcher: &str, id: &str| json!({"matcher": matcher, "hookCallbackIds": [id], "timeout": GATE_PATIENCE.as_secs(), "onFailure": "block"});
-        let after_tool = Vec::from_iter(self.turn.gate.map(|_| hook(GATED_TOOLS, AFTER_TOOL)));
+        let after_tool = Vec::from_iter(self.run.turn.gate.map(|_| hook(GATED_TOOLS, AFTER_TOOL)));
         let hooks = json!({
             "PreToolUse": [hook("*", BEFORE_TOOL)],
             "PostToolUse": ([&after_tool[..], &[hook(REPORT_TOOL, AFTER_REPORT)]].concat()),
@@ -123,7 +112,7 @@ impl Conversation<'_, '_> {
                 Input::Ended(end) => return Err(self.died(end)),
             }
             if matches!(self.stage, Stage::Working) {
-                for (id, text) in self.turn.steering.take() {
+                for (id, text) in self.run.turn.steering.take() {
                     self.say(owner_says(&text).into(), Some(id));
                 }
             }
@@ -135,13 +124,11 @@ impl Conversation<'_, '_> {
             // With only its input closed, Claude would go on calling the model.
             self.request("interrupt", json!({"cancel_queued": true}));
         }
-        if let Some(usage) = self.meter.total() {
-            (self.on_event)(Event::Usage(usage));
-        }
-        match self.stage {
-            Stage::Parking(ending) | Stage::Measuring(ending) => Ok(ending),
-            Stage::Handshake | Stage::Working => outcome,
-        }
+        let known = match self.stage {
+            Stage::Parking(ending) | Stage::Measuring(ending) => Some(ending),
+            Stage::Handshake | Stage::Working => None,
+        };
+        self.run.close(self.meter.total(), known, outcome)
     }
 
     fn hear(&mut self, line: &str) -> Result<Option<Ending>> {
@@ -157,7 +144,7 @@ impl Conversation<'_, '_> {
             "control_response" => return self.take_reply(&event["response"]),
             "rate_limit_event" => {
                 self.meter.see_rate_limit(&event["rate_limit_info"]);
-                self.omens.see_rate_limit(&event["rate_limit_info"], self.turn.paid_allowed)?;
+                self.omens.see_rate_limit(&event["rate_limit_info"], self.run.turn.paid_allowed)?;
             }
             _ if matches!(self.stage, Stage::Measuring(_)) => {}
             "control_request" => self.answer(&event)?,
@@ -169,10 +156,10 @@ impl Conversation<'_, '_> {
                 if event["parent_tool_use_id"].is_null() && event["is_api_error_message"] != true {
                     self.note_session(&event["session_id"], &event["message"]["model"]);
                 }
-                self.show(&event);
+                self.run.show(activities(&event));
             }
             "user" => {
-                self.show(&event);
+                self.run.show(activities(&event));
                 if self.meter.is_billed {
                     self.request(GET_COST, json!({}));
                 }
@@ -205,10 +192,10 @@ impl Conversation<'_, '_> {
                 return Err(fault.next("run `claude update`"));
             }
             INITIALIZE => {
-                let withheld = billing::withheld(self.turn.env, self.turn.paid_allowed);
+                let withheld = self.run.turn.withheld();
                 self.meter.is_billed =
-                    account::check(&body["account"], self.turn.paid_allowed, withheld.as_deref())?;
-                if self.turn.paid_allowed {
+                    account::check(&body["account"], self.run.turn.paid_allowed, withheld.as_deref())?;
+                if self.run.turn.paid_allowed {
                     self.request(GET_COST, json!({}));
                 }
                 self.request(GET_CONTEXT, json!({"detail": "summary"}));
@@ -224,13 +211,14 @@ impl Conversation<'_, '_> {
         self.prepared.confirm(&settings["effective"])?;
         for error in items_of(&settings["errors"]) {
             let [file, path, cause] = ["file", "path", "message"].map(|key| str_of(&error[key]));
-            (self.on_event)(notice(format!("Claude Code ignores settings in {file}: {path} {cause}")));
+            self.run.notice(format!("Claude Code ignores settings in {file}: {path} {cause}"));
         }
         self.guard.permissions = settings["effective"]["permissions"].clone();
         self.effort = str_of(&settings["applied"]["effort"]).parse().ok();
-        let images = self.turn.attachments.iter().filter_map(|file| image_block(file));
-        let prompt = json!({"type": "text", "text": self.turn.full_prompt()?});
-        self.say(images.chain([prompt]).collect(), None);
+        let images = self.run.turn.images().filter_map(image_block);
+        let prompt = json!({"type": "text", "text": self.run.turn.full_prompt()?});
+        let content = images.chain([prompt]).collect();
+        self.say(content, None);
         self.stage = Stage::Working;
         Ok(())
     }
@@ -242,17 +230,15 @@ impl Conversation<'_, '_> {
                 for server in
                     items_of(&event["mcp_servers"]).iter().filter(|server| server["status"] == "failed")
                 {
-                    (self.on_event)(notice(format!("The MCP server {} did not start.", server["name"])));
+                    self.run.notice(format!("The MCP server {} did not start.", server["name"]));
                 }
             }
             "api_retry" => {
                 let (attempt, limit, cause) =
                     (&event["attempt"], &event["max_retries"], str_of(&event["error"]));
-                (self.on_event)(notice(format!(
-                    "Claude's service failed ({cause}): retry {attempt} of {limit}."
-                )));
+                self.run.notice(format!("Claude's service failed ({cause}): retry {attempt} of {limit}."));
             }
-            "compact_boundary" => (self.on_event)(notice("Claude compacted its context.")),
+            "compact_boundary" => self.run.notice("Claude compacted its context."),
             _ => {}
         }
     }
@@ -266,13 +252,17 @@ impl Conversation<'_, '_> {
         let ending = match &self.stage {
             Stage::Parking(ending) => ending.clone(),
             _ if lost_session(result) => return Ok(Some(Ending::SessionLost)),
-            _ if result["is_error"] == true && !self.turn.toolbox.has_report() => {
+            _ if result["is_error"] == true && !self.run.turn.toolbox.has_report() => {
                 return Err(self.omens.fault(result));
             }
             // A result need not answer ork: a resumed session can open with an empty one.
-            Stage::Working if self.unanswered.is_empty() => match self.turn.toolbox.take_report() {
+            Stage::Working if self.unanswered.is_empty() => match self.run.turn.toolbox.take_report() {
                 Some(report) => Ending::Report(report),
-                None => return self.remind().map(|()| None),
+                None => {
+                    let reminder = self.run.reminder()?;
+                    self.say(reminder.into(), None);
+                    return Ok(None);
+                }
             },
             _ => return Ok(None),
         };
@@ -281,20 +271,12 @@ impl Conversation<'_, '_> {
         Ok(None)
     }
 
-    fn remind(&mut self) -> Result<()> {
-        self.reminders_left =
-            self.reminders_left.checked_sub(1).ok_or_else(|| self.turn.toolbox.missing_report())?;
-        (self.on_event)(notice("The agent stopped with no report, and is reminded."));
-        self.say(REMINDER.into(), None);
-        Ok(())
-    }
-
     fn answer(&mut self, event: &Value) -> Result<()> {
         let request = &event["request"];
         let body = match str_of(&request["subtype"]) {
             "mcp_message" => {
                 // Claude awaits a reply even to a notification.
-                let reply = self.turn.toolbox.serve(&request["message"]);
+                let reply = self.run.turn.toolbox.serve(&request["message"]);
                 Some(
                     json!({"mcp_response": reply.unwrap_or(json!({"jsonrpc": "2.0", "id": 0, "result": {}}))}),
                 )
@@ -309,21 +291,21 @@ impl Conversation<'_, '_> {
             None => json!({"subtype": "error", "request_id": id, "error": "ork does not offer this"}),
         };
         self.send(&json!({"type": "control_response", "response": response}));
-        if self.turn.toolbox.out_of_tries() { Err(self.turn.toolbox.missing_report()) } else { Ok(()) }
+        self.run.turn.toolbox.require_tries()
     }
 
     fn hook(&self, request: &Value) -> Value {
         if request["callback_id"] == AFTER_REPORT {
             // A closing remark would cost one more request with the whole context.
-            return json!({"continue": !self.turn.toolbox.has_report(), "stopReason": REPORTED});
+            return json!({"continue": !self.run.turn.toolbox.has_report(), "stopReason": REPORTED});
         }
         let call = &request["input"];
-        let gated = || self.turn.gate.map_or(json!({}), |gate| gate.answer(call));
+        let gated = || self.run.turn.gate.map_or(json!({}), |gate| gate.answer(call));
         if request["callback_id"] == AFTER_TOOL {
             return gated();
         }
         let is_orks = str_of(&call["tool_name"]).starts_with(&format!("mcp__{}__", tools::SERVER));
-        let unlisted = tool_hook::objection(self.turn.tools, call).filter(|_| !is_orks);
+        let unlisted = tool_hook::objection(self.run.turn.tools, call).filter(|_| !is_orks);
         unlisted.or_else(|| self.guard.objection(call)).map_or_else(gated, |objection| {
             json!({"hookSpecificOutput": {
                 "hookEventName": "PreToolUse",
@@ -337,19 +319,14 @@ impl Conversation<'_, '_> {
         let deny = |message: &str| json!({"behavior": "deny", "message": message});
         if matches!(self.stage, Stage::Working) {
             self.stage = Stage::Parking(if request["tool_name"] == "AskUserQuestion" {
-                let submitted = self.turn.toolbox.submit(questions_report(&request["input"]));
-                match self.turn.toolbox.take_report() {
-                    Some(report) => Ending::Report(report),
-                    None => return deny(&format!("Ask again: {}.", submitted.err().unwrap_or_default())),
+                match self.run.report_of_questions(&request["input"]) {
+                    Ok(report) => Ending::Report(report),
+                    Err(refusal) => return deny(&refusal),
                 }
             } else {
-                match self.turn.settle(self.guard.verdict(request)) {
+                match self.run.settle(self.guard.verdict(request)) {
                     Verdict::Allow => return json!({"behavior": "allow"}),
-                    Verdict::AllowOnce(granted) => {
-                        (self.on_event)(Event::GrantUsed(granted));
-                        return json!({"behavior": "allow"});
-                    }
-                    Verdict::Refused => return deny("The owner refused this call. Do without it."),
+                    Verdict::Refuse => return deny("The owner refused this call. Do without it."),
                     Verdict::Ask(asked) => Ending::Permission(asked),
                 }
             });
@@ -361,38 +338,28 @@ impl Conversation<'_, '_> {
         let [id, model] = [id, model].map(|field| field.as_str().map(|name| text::line(name, 200)));
         let session = Session { runtime: RuntimeName::Claude, id, model, effort: self.effort, account: None };
         if self.session.as_ref() != Some(&session) {
-            (self.on_event)(Event::Session(session.clone()));
+            self.run.tell(Event::Session(session.clone()));
             self.session = Some(session);
         }
     }
 
     fn note_read(&mut self, uuid: &str) {
         if let Some(id) = self.unanswered.get_mut(uuid).and_then(Option::take) {
-            // A report from before the owner's message does not answer it.
-            self.turn.toolbox.take_report();
-            (self.on_event)(Event::Delivered(id));
+            self.run.delivered(id);
         }
     }
 
     /// A run that has its report is about to end, and must not be cut short.
     fn tell_use(&mut self) {
-        let is_at_work = matches!(self.stage, Stage::Working) && !self.turn.toolbox.has_report();
+        let is_at_work = matches!(self.stage, Stage::Working) && !self.run.turn.toolbox.has_report();
         if let Some(usage) = self.meter.total().filter(|_| is_at_work) {
-            (self.on_event)(Event::Meter(usage));
+            self.run.tell(Event::Meter(usage));
         }
-    }
-
-    fn show(&mut self, event: &Value) {
-        activities(event).for_each(|activity| (self.on_event)(Event::Activity(activity)));
     }
 
     fn died(&self, end: End) -> Fault {
-        match self.stage {
-            Stage::Handshake if matches!(end, End::Exit(_)) => {
-                self.child.failure(Reason::RuntimeUnavailable, "Claude Code", end).next("run `claude update`")
-            }
-            _ => self.child.failure(Reason::RuntimeFailed, "Claude Code", end),
-        }
+        let remedy = matches!(self.stage, Stage::Handshake).then_some("run `claude update`");
+        self.child.death(PROGRAM.title, end, remedy)
     }
 
     fn say(&mut self, content: Value, steering: Option<u64>) {
@@ -413,14 +380,7 @@ impl Conversation<'_, '_> {
     }
 }
 
-fn image_block(file: &Path) -> Option<Value> {
-    let media_type = match file.extension()?.to_ascii_lowercase().to_str()? {
-        "png" => "image/png",
-        "jpg" | "jpeg" => "image/jpeg",
-        "gif" => "image/gif",
-        "webp" => "image/webp",
-        _ => return None,
-    };
+fn image_block((file, media_type): (&Path, &str)) -> Option<Value> {
     let small = file.metadata().ok()?.len() <= IMAGE_LIMIT;
     let data = BASE64_STANDARD.encode(small.then(|| fs::read(file))?.ok()?);
     Some(json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}))

@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::{account::LOG_IN, items_of, str_of};
 use crate::{
-    model::{Fault, Reason, Result, Time, text},
-    runtime::billing,
+    model::{Fault, Reason, Result, Time},
+    runtime::{billing, wording},
 };
 
 /// The signs that come ahead of a failed result, which does not repeat them.
@@ -38,10 +38,7 @@ impl Omens {
     pub fn fault(&self, result: &Value) -> Fault {
         let errors = items_of(&result["errors"]).iter().map(str_of);
         let said = errors.chain([str_of(&result["result"])]).collect::<Vec<_>>().join("\n");
-        let fault = |reason, cause: &str| {
-            let message = format!("{cause}: {}", text::line(&said, 200));
-            Fault::new(reason, message).detail(crate::runtime::shown(&said))
-        };
+        let fault = |reason, cause: &str| wording::failure(reason, cause, &said);
         match (self.api_error.as_str(), str_of(&result["api_error"])) {
             _ if result["startup_failure_reason"].is_string() => {
                 fault(Reason::RuntimeUnavailable, "Claude Code refused to start").next("run `claude doctor`")
@@ -61,8 +58,7 @@ impl Omens {
             ("authentication_failed", _) => {
                 fault(Reason::RuntimeAuthMissing, "Claude Code's login was refused").next(LOG_IN)
             }
-            ("model_not_found", _) => fault(Reason::RuntimeModelUnavailable, "Claude cannot use the model")
-                .next("choose another with `--model`, or with `runtime.model` in orkastery.yaml"),
+            ("model_not_found", _) => fault(Reason::RuntimeModelUnavailable, "Claude cannot use the model"),
             _ => fault(Reason::RuntimeFailed, "Claude Code failed"),
         }
     }

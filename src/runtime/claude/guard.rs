@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::{items_of, str_of, stream::summary_of};
 use crate::{
-    model::{Access, AgentPhase, Grant},
+    model::{Access, AgentPhase},
     process::{Sandbox, real_path},
-    runtime::grants::{self, Verdict},
+    runtime::run::Verdict,
 };
 
 pub const REPORT_TOOL: &str = "mcp__ork__report";
@@ -18,7 +18,6 @@ pub struct Guard<'a> {
     pub phase: AgentPhase,
     pub workspace: &'a Path,
     pub sandbox: Option<Sandbox>,
-    pub grants: Vec<Grant>,
     /// The `permissions` of the settings in force.
     pub permissions: Value,
 }
@@ -58,7 +57,7 @@ impl Guard<'_> {
     }
 
     /// Answers a call that Claude's permission rules leave to a person.
-    pub fn verdict(&mut self, request: &Value) -> Verdict {
+    pub fn verdict(&self, request: &Value) -> Verdict {
         let tool = str_of(&request["tool_name"]);
         let cause = str_of(&request["decision_reason_type"]);
         // Of a compound command, Claude does not say which part made it ask, or why.
@@ -79,6 +78,6 @@ impl Guard<'_> {
             "WebFetch" => &input["url"],
             _ => input,
         };
-        grants::verdict(&mut self.grants, grants::permission(tool, &summary_of(tool, input), essence.clone()))
+        Verdict::ask(tool, &summary_of(tool, input), essence.clone())
     }
 }

@@ -1,17 +1,17 @@
 //! Claude's command line, environment and settings.
 
-use std::{fs, path::PathBuf, time::Duration};
+use std::{fs, path::PathBuf};
 
 use serde_json::{Value, json};
 
 use super::{
-    find, project,
+    PROGRAM, project,
     shim::{self, SHELL_PREFIX},
 };
 use crate::{
     model::{Doing, Fault, Reason, Result, ToolRule},
-    process::{Env, Launch, Sandbox, real_path},
-    runtime::Turn,
+    process::{Launch, Sandbox, real_path},
+    runtime::{Turn, program::GRACE},
 };
 
 /// The same in every phase, which keeps the model's prompt cache. Claude searches through Bash, which is
@@ -31,29 +31,8 @@ const SWITCHES: [&str; 5] = [
 /// The user's own values win. ork retries too, and with no background a slow command is simply killed.
 const DEFAULTS: [(&str, &str); 2] = [("CLAUDE_CODE_MAX_RETRIES", "4"), ("BASH_DEFAULT_TIMEOUT_MS", "600000")];
 
-/// What a Claude session that started ork has left in the environment.
-const PARENT_MARKS: [&str; 9] = [
-    "AI_AGENT",
-    "CLAUDECODE",
-    "CLAUDE_CODE_CHILD_",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_MESSAGING_",
-    "CLAUDE_CODE_SESSION_",
-    "CLAUDE_CODE_SSE_PORT",
-    "CLAUDE_PID",
-    "CLAUDE_PROJECT_DIR",
-];
-
-/// Time for Claude to write out its session once it is told to end.
-const GRACE: Duration = Duration::from_secs(2);
-
 /// Each rule slows every tool call. Only folders of threads' logs grow past this, and the hook guards those.
 const ENTRY_LIMIT: usize = 32;
-
-pub fn own_env(mut env: Env) -> Env {
-    env.remove_if(|name| PARENT_MARKS.iter().any(|mark| name.starts_with(mark)));
-    env
-}
 
 pub struct Prepared {
     pub launch: Launch,
@@ -61,11 +40,11 @@ pub struct Prepared {
 }
 
 pub fn prepare(turn: &Turn, sandbox: Option<&Sandbox>) -> Result<Prepared> {
-    let program = find(turn.caller_env)?;
+    let program = PROGRAM.find(turn.caller_env)?;
     let config_root = turn.scratch.join("project");
     project::build(&config_root, turn.workspace, turn.extras).doing("copy the project's Claude set-up")?;
-    let mut env = own_env(turn.agent_env(turn.caller_env));
-    let shim = shim::write(turn, sandbox, &env, &own_env(turn.agent_env(turn.env)))?;
+    let mut env = PROGRAM.own_env(turn.agent_env(turn.caller_env));
+    let shim = shim::write(turn, sandbox, &env, &PROGRAM.own_env(turn.agent_env(turn.env)))?;
 
     // Given as settings too, since the `env` of the user's settings beats the environment.
     let mut fixed: Vec<_> = shim.iter().map(|(name, path)| (*name, path.to_string_lossy())).collect();

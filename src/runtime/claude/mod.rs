@@ -15,9 +15,8 @@ mod shim;
 mod stream;
 
 use std::{
-    io::Write,
-    path::{Path, PathBuf},
-    process::{Child, Stdio},
+    io::{self, Write},
+    path::Path,
 };
 
 pub use extras::RepoExtras;
@@ -26,48 +25,59 @@ use serde_json::{Value, json};
 use super::{
     Ending, Event, Probe, Runtime, TakeOver, Turn, billing,
     lines::{items_of, parse_json, str_of},
+    program::{PATIENCE, Program},
 };
 use crate::{
-    model::{Doing, Fault, Reason, Result, RuntimeChoice, text},
+    model::{Doing, Result, RuntimeChoice, text},
     process::{self, Env},
 };
 
-const INSTALL: &str = "install it with `npm install -g @anthropic-ai/claude-code`";
-
-const LEFT_OUT: [&str; 4] = [
-    "tools that outlive a step or make branches: background tasks, schedules, worktrees, plan mode, messaging",
-    "auto memory, which all worktrees would share",
-    "the repository's Claude settings; its hooks and MCP servers come from the target branch, once you agree",
-    "Claude's own sandbox and your shell prefix, in whose place ork confines commands and hooks",
-];
+const PROGRAM: Program = Program {
+    title: "Claude Code",
+    binary: "claude",
+    package: "@anthropic-ai/claude-code",
+    parent_marks: &[
+        "AI_AGENT",
+        "CLAUDECODE",
+        "CLAUDE_CODE_CHILD_",
+        "CLAUDE_CODE_ENTRYPOINT",
+        "CLAUDE_CODE_MESSAGING_",
+        "CLAUDE_CODE_SESSION_",
+        "CLAUDE_CODE_SSE_PORT",
+        "CLAUDE_PID",
+        "CLAUDE_PROJECT_DIR",
+    ],
+    left_out: "background tasks, worktrees, plan mode, auto memory, its own sandbox, the repository's settings",
+};
 
 pub struct Claude;
 
 impl Runtime for Claude {
     fn probe(&self, _: &RuntimeChoice, env: &Env, paid_allowed: bool) -> Result<Probe> {
-        let program = find(env)?;
-        let own_env = launch::own_env(billing::allowed_env(env, paid_allowed));
-        let broken = |cause: &str| {
-            let message = format!("{} does not run: {}", program.display(), text::line(cause, 200));
-            Fault::new(Reason::RuntimeUnavailable, message).next(INSTALL)
-        };
+        let program = PROGRAM.find(env)?;
+        let own_env = PROGRAM.own_env(billing::allowed_env(env, paid_allowed));
         // Claude reads the settings of its working folder, so it must not be a repository.
-        let start = |args: &[&str]| {
-            let mut command = process::command(&program, &own_env);
-            command.args(args).current_dir("/").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+        let ask = |args: &[&str]| {
+            process::output_within(process::command(&program, &own_env).args(args).current_dir("/"), PATIENCE)
         };
-        let [version, status] = [start(&["--version"]), start(&["auth", "status"])]
-            .map(|child| child.and_then(Child::wait_with_output).map_err(|error| broken(&error.to_string())));
-        let (version, status) = (version?, status?);
-        let status: Value = serde_json::from_slice(&status.stdout)
-            .map_err(|_| broken(&format!("{} {}", status.status, String::from_utf8_lossy(&status.stderr))))?;
+        let (status, version) = std::thread::scope(|scope| {
+            let version = scope.spawn(|| ask(&["--version"]));
+            (ask(&["auth", "status"]), version.join().ok().and_then(Result::ok))
+        });
+        let output = status.map_err(|error| PROGRAM.broken(&program, &error.to_string()))?;
+        let status: Value = serde_json::from_slice(&output.stdout).map_err(|_| {
+            PROGRAM
+                .broken(&program, &format!("{} {}", output.status, String::from_utf8_lossy(&output.stderr)))
+        })?;
         let withheld = billing::withheld(env, paid_allowed);
-        Ok(Probe {
-            program: program.display().to_string(),
-            version: String::from_utf8_lossy(&version.stdout).split_whitespace().next().map(str::to_owned),
-            login: Some(account::login_kind(&status, paid_allowed, withheld.as_deref())?),
-            left_out: LEFT_OUT.into_iter().map(str::to_owned).chain(withheld).collect(),
-        })
+        let login = account::login_kind(&status, paid_allowed, withheld.as_deref())?;
+        let version = version.map(|output| output.stdout).unwrap_or_default();
+        Ok(PROGRAM.ready(
+            &program,
+            String::from_utf8_lossy(&version).split_whitespace().next(),
+            login,
+            withheld,
+        ))
     }
 
     fn run(&self, turn: Turn<'_>, on_event: &mut dyn FnMut(Event)) -> Result<Ending> {
@@ -76,7 +86,7 @@ impl Runtime for Claude {
 
     fn take_over(&self, session: &str, _: &Path, env: &Env, paid_allowed: bool) -> Result<TakeOver> {
         // The workspace's hooks and servers are the agent's writing, and would run unconfined.
-        by_hand(
+        PROGRAM.by_hand(
             &[&format!("--resume={session}"), "--setting-sources=user"],
             billing::allowed_env(env, paid_allowed),
         )
@@ -94,20 +104,20 @@ impl Runtime for Claude {
     }
 
     fn login(&self, env: &Env) -> Result<TakeOver> {
-        by_hand(&["auth", "login"], env.clone())
+        PROGRAM.by_hand(&["auth", "login"], env.clone())
     }
 
     fn models(&self, _: &RuntimeChoice, env: &Env) -> Result<Vec<String>> {
-        let mut claude = process::command(find(env)?, &launch::own_env(env.clone()));
+        let mut claude = process::command(PROGRAM.find(env)?, &PROGRAM.own_env(env.clone()));
         claude.args(["--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json"]);
         claude.args(["--safe-mode", "--no-session-persistence"]).current_dir("/");
         let mut ask = || {
-            let mut child =
-                claude.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+            let (input, mut requests) = io::pipe()?;
             let request =
                 json!({"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}});
-            child.stdin.take().map(|mut stdin| writeln!(stdin, "{request}")).transpose()?;
-            child.wait_with_output()
+            writeln!(requests, "{request}")?;
+            drop(requests);
+            process::output_within(claude.stdin(input), PATIENCE)
         };
         let output = ask().doing("ask Claude Code for its models")?.stdout;
         let reply = String::from_utf8_lossy(&output)
@@ -120,16 +130,4 @@ impl Runtime for Claude {
             .map(|model| text::line(str_of(&model["value"]), 200));
         Ok(names.filter(|name| name != "default").collect())
     }
-}
-
-fn by_hand(args: &[&str], env: Env) -> Result<TakeOver> {
-    let words = [find(&env)?.into()].into_iter().chain(args.iter().map(Into::into)).collect();
-    Ok(TakeOver { words, env: launch::own_env(env) })
-}
-
-fn find(env: &Env) -> Result<PathBuf> {
-    env.which("claude").ok_or_else(|| {
-        Fault::new(Reason::RuntimeUnavailable, "Claude Code is not installed: `claude` is not on PATH")
-            .next(format!("{INSTALL}, or choose another runtime: ork setup"))
-    })
 }

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::{guard::REPORT_TOOL, items_of, str_of};
 use crate::{
-    model::{Activity, Edit, text},
-    runtime::shown,
+    model::{Activity, Edit},
+    runtime::activity,
 };
 
 /// The activities in an `assistant` or a `user` event.
@@ -13,25 +13,16 @@ pub fn activities(event: &Value) -> impl Iterator<Item = Activity> {
     // An API error comes dressed as prose, and the fault tells it.
     let is_prose = event["type"] == "assistant" && event["is_api_error_message"] != true;
     items_of(&event["message"]["content"]).iter().filter_map(move |block| match str_of(&block["type"]) {
-        "text" if is_prose => Some(Activity::Text { text: shown(str_of(&block["text"])) }),
+        "text" if is_prose => Some(activity::prose(str_of(&block["text"]))),
         "tool_use" => {
             let (tool, input) = (str_of(&block["name"]), &block["input"]);
-            Some(Activity::ToolCall {
-                id: shown(str_of(&block["id"])),
-                tool: text::line(if tool == REPORT_TOOL { crate::tools::REPORT } else { tool }, 100),
-                summary: text::line(&summary_of(tool, input), 300),
-                edit: edit_of(tool, input),
-            })
+            let name = if tool == REPORT_TOOL { crate::tools::REPORT } else { tool };
+            Some(activity::call(str_of(&block["id"]), name, &summary_of(tool, input), edit_of(tool, input)))
         }
         "tool_result" => {
-            let content = &block["content"];
-            let parts: Vec<&str> =
-                items_of(content).iter().filter_map(|part| part["text"].as_str()).collect();
-            Some(Activity::ToolResult {
-                id: shown(str_of(&block["tool_use_id"])),
-                ok: block["is_error"] != true,
-                text: shown(content.as_str().unwrap_or(&parts.join("\n"))),
-            })
+            let (content, ok) = (&block["content"], block["is_error"] != true);
+            let parts = activity::text_of(content, "/text");
+            Some(activity::result(str_of(&block["tool_use_id"]), ok, content.as_str().unwrap_or(&parts)))
         }
         _ => None,
     })
@@ -48,7 +39,7 @@ pub fn summary_of(tool: &str, input: &Value) -> String {
         "Agent" | "Task" => &input["description"],
         "Skill" => &input["skill"],
         "AskUserQuestion" => &input["questions"][0]["question"],
-        REPORT_TOOL => &input["summary"],
+        REPORT_TOOL => crate::tools::gist(input),
         _ => input,
     };
     telling.as_str().map_or_else(|| input.to_string(), str::to_owned)
@@ -60,6 +51,5 @@ fn edit_of(tool: &str, input: &Value) -> Option<Edit> {
         "Write" => &input["content"],
         _ => return None,
     };
-    let [path, old, new] = [&input["file_path"], &input["old_string"], new].map(|text| shown(str_of(text)));
-    Some(Edit { path, old, new })
+    Some(activity::edit([&input["file_path"], &input["old_string"], new].map(str_of)))
 }

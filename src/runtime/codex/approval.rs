@@ -7,11 +7,8 @@ use super::{
     stream::{PATCH, SHELL, command_of, mcp_tool},
 };
 use crate::{
-    model::{Access, Grant, PermissionRequest, text},
-    runtime::{
-        Turn,
-        grants::{Verdict, permission, verdict},
-    },
+    model::{Access, text},
+    runtime::{Turn, run::Verdict},
 };
 
 pub const COMMAND: &str = "item/commandExecution/requestApproval";
@@ -23,7 +20,6 @@ pub struct Approver {
     is_confined: bool,
     /// The user's own policy is to be asked about everything.
     user_asks_always: bool,
-    grants: Vec<Grant>,
     /// The patches and MCP calls in progress. A request for approval does not repeat what they hold.
     open_items: Vec<Value>,
 }
@@ -34,7 +30,6 @@ impl Approver {
             access: turn.phase.access(),
             is_confined: turn.sandbox.is_some(),
             user_asks_always: user["approval_policy"] == "untrusted",
-            grants: turn.grants.to_vec(),
             open_items: Vec::new(),
         }
     }
@@ -49,33 +44,30 @@ impl Approver {
         self.open_items.retain(|open| open["id"] != item["id"]);
     }
 
-    pub fn verdict(&mut self, method: &str, request: &Value) -> Verdict {
+    pub fn verdict(&self, method: &str, request: &Value) -> Verdict {
         // Codex's own caution about paths and commands adds nothing to the sandbox.
         let is_free = self.is_confined && !self.user_asks_always;
-        let asked = match method {
+        match method {
             // That is how Codex words the reason when one of the user's rules asks.
-            COMMAND if is_free && !str_of(&request["reason"]).contains("requires approval") => {
-                return Verdict::Allow;
-            }
-            COMMAND => Some(permission(SHELL, &command_of(request), request["command"].clone())),
-            FILE_CHANGE if self.access != Access::Write => None,
-            FILE_CHANGE if is_free => return Verdict::Allow,
-            FILE_CHANGE => self.patch(request),
-            _ => self.mcp_call(request),
-        };
-        asked.map_or(Verdict::Refused, |asked| verdict(&mut self.grants, asked))
+            COMMAND if is_free && !str_of(&request["reason"]).contains("requires approval") => Verdict::Allow,
+            COMMAND => Verdict::ask(SHELL, &command_of(request), request["command"].clone()),
+            FILE_CHANGE if self.access != Access::Write => Verdict::Refuse,
+            FILE_CHANGE if is_free => Verdict::Allow,
+            FILE_CHANGE => self.patch(request).unwrap_or(Verdict::Refuse),
+            _ => self.mcp_call(request).unwrap_or(Verdict::Refuse),
+        }
     }
 
-    fn patch(&self, request: &Value) -> Option<PermissionRequest> {
+    fn patch(&self, request: &Value) -> Option<Verdict> {
         let changes = &self.open_items.iter().find(|item| item["id"] == request["itemId"])?["changes"];
         let paths =
             items_of(changes).iter().flat_map(|change| [&change["path"], &change["kind"]["move_path"]]);
         let paths: Vec<&str> = paths.filter_map(Value::as_str).collect();
-        Some(permission(PATCH, &paths.join(", "), changes.clone()))
+        Some(Verdict::ask(PATCH, &paths.join(", "), changes.clone()))
     }
 
     /// A form that a server itself puts to the user is no approval, and is declined.
-    fn mcp_call(&self, request: &Value) -> Option<PermissionRequest> {
+    fn mcp_call(&self, request: &Value) -> Option<Verdict> {
         let about =
             Some(&request["_meta"]).filter(|about| about["codex_approval_kind"] == "mcp_tool_call")?;
         let calls = self.open_items.iter().filter(|item| item["server"] == request["serverName"]);
@@ -83,7 +75,7 @@ impl Approver {
             let is_named = str_of(&request["message"]).contains(&item["tool"].to_string());
             (item["arguments"] == about["tool_params"], is_named)
         })?;
-        Some(permission(&mcp_tool(item), &item["arguments"].to_string(), item["arguments"].clone()))
+        Some(Verdict::ask(&mcp_tool(item), &item["arguments"].to_string(), item["arguments"].clone()))
     }
 }
 

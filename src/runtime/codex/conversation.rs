@@ -5,45 +5,43 @@ use std::{collections::BTreeMap, mem, thread, time::Duration};
 use serde_json::{Value, json};
 
 use super::{
+    PROGRAM,
     account::{Login, Quota},
     approval::{self, Approver, COMMAND, ELICITATION, FILE_CHANGE},
     executor::Executor,
-    failure, find,
+    failure,
     handshake::{self, Halt, Sent},
-    own_env, settings, str_of,
+    settings, str_of,
     stream::{self, Meter},
 };
 use crate::{
-    model::{Activity, Fault, Reason, Result, RuntimeName, Session, text},
+    model::{Fault, Reason, Result, RuntimeName, Session, text},
     process::Launch,
     runtime::{
-        Ending, Event, Turn,
-        grants::Verdict,
-        notice,
+        Ending, Event, Turn, activity,
+        program::GRACE,
         rpc::{Heard, Rpc},
-        wording::{REMINDER, REMINDERS, owner_says, questions_report},
+        run::{Run, Verdict},
+        wording::owner_says,
     },
 };
 
-const IMAGES: [&str; 5] = ["gif", "jpeg", "jpg", "png", "webp"];
-/// Time for Codex to write out its session once it is told to end.
-const GRACE: Duration = Duration::from_secs(2);
 /// A reply's count of tokens comes just behind its tool call, and is lost if the turn is interrupted first.
 /// Codex announces it only once the call is answered, and by then the next request is on its way.
 const COUNT_DELAY: Duration = Duration::from_millis(300);
 
-pub fn hold(mut turn: Turn<'_>, on_event: &mut dyn FnMut(Event)) -> Result<Ending> {
-    let (program, sandbox) = (find(turn.caller_env)?, turn.agent_sandbox()?);
+pub fn hold(turn: Turn<'_>, on_event: &mut dyn FnMut(Event)) -> Result<Ending> {
+    let (program, sandbox) = (PROGRAM.find(turn.caller_env)?, turn.agent_sandbox()?);
     let executor = Executor::start(&program, &turn, sandbox.as_ref())?;
     // In `/`, which is the default, it finds no repository's settings.
     let launch = Launch::program(turn.keeper, program)
         .args(["app-server"])
-        .env(&own_env(turn.agent_env(turn.caller_env)))
+        .env(&PROGRAM.own_env(turn.agent_env(turn.caller_env)))
         .grace(GRACE);
     let mut rpc =
         Rpc::start(&launch, &turn, |method| method.ends_with("elta") || method == "turn/diff/updated")?;
     let mut quota = Quota::default();
-    let opened = match handshake::open(&mut rpc, &mut turn, sandbox.as_ref(), &executor, &mut quota) {
+    let opened = match handshake::open(&mut rpc, &turn, sandbox.as_ref(), &executor, &mut quota) {
         Ok(opened) => opened,
         Err(Halt::Ended(ending)) => return Ok(ending),
         Err(Halt::Failed(fault)) => return Err(fault),
@@ -61,14 +59,12 @@ pub fn hold(mut turn: Turn<'_>, on_event: &mut dyn FnMut(Event)) -> Result<Endin
         approver: Approver::new(&turn, &opened.user),
         executor,
         rpc,
-        turn,
-        on_event,
+        run: Run::new(turn, on_event),
         unacknowledged: 0,
         last_begun: Value::Null,
         last_ended: Value::Null,
         unread: BTreeMap::new(),
         ending: None,
-        reminders_left: REMINDERS,
         has_answer: false,
         runs_hooks: false,
         is_paid: matches!(opened.login, Login::Paid(_)),
@@ -83,8 +79,7 @@ struct Conversation<'a, 'e> {
     // It is dropped first, so that Codex need not wait for commands before it exits.
     executor: Executor,
     rpc: Rpc<Sent>,
-    turn: Turn<'a>,
-    on_event: &'e mut dyn FnMut(Event),
+    run: Run<'a, 'e>,
     session: Session,
     turn_params: Value,
     approver: Approver,
@@ -97,7 +92,6 @@ struct Conversation<'a, 'e> {
     unread: BTreeMap<u64, String>,
     /// Once it is known, only the end of the turn is awaited, which brings the last count of tokens.
     ending: Option<Ending>,
-    reminders_left: u8,
     /// Whether the model has answered in this run.
     has_answer: bool,
     /// Whether a hook that ork gave it has run.
@@ -109,14 +103,11 @@ struct Conversation<'a, 'e> {
 
 impl Conversation<'_, '_> {
     fn converse(&mut self) -> Result<Ending> {
-        (self.on_event)(Event::Session(self.session.clone()));
-        let images = self.turn.attachments.iter().filter(|file| {
-            file.extension()
-                .is_some_and(|extension| IMAGES.iter().any(|image| extension.eq_ignore_ascii_case(image)))
-        });
+        self.run.tell(Event::Session(self.session.clone()));
+        let images = self.run.turn.images();
         let images =
-            images.map(|file| json!({"type": "localImage", "path": file.to_string_lossy()})).collect();
-        self.say(images, &self.turn.full_prompt()?, None);
+            images.map(|(file, _)| json!({"type": "localImage", "path": file.to_string_lossy()})).collect();
+        self.say(images, &self.run.turn.full_prompt()?, None);
         loop {
             match self.rpc.next()? {
                 Heard::Reply { to: Sent::Needed, outcome } => {
@@ -127,7 +118,7 @@ impl Conversation<'_, '_> {
                 Heard::Notification { method, params } => self.hear(&method, params)?,
                 Heard::Reply { to: Sent::Courtesy, .. } | Heard::Steered => {}
                 Heard::Stopped => return Ok(Ending::Stopped),
-                Heard::Ended(end) => return Err(self.rpc.child.failure(Reason::RuntimeFailed, "Codex", end)),
+                Heard::Ended(end) => return Err(self.rpc.child.death(PROGRAM.title, end, None)),
             }
             if self.is_idle()
                 && let Some(ending) = self.after_turn()?
@@ -135,7 +126,7 @@ impl Conversation<'_, '_> {
                 return Ok(ending);
             }
             if self.ending.is_none() && self.unacknowledged == 0 {
-                self.turn.steering.take().into_iter().for_each(|(id, text)| self.steer(id, text));
+                self.run.turn.steering.take().into_iter().for_each(|(id, text)| self.steer(id, text));
             }
         }
     }
@@ -144,13 +135,7 @@ impl Conversation<'_, '_> {
         if !self.is_idle() {
             self.interrupt(self.last_begun.clone());
         }
-        if let Some(usage) = self.meter.total(&self.quota) {
-            (self.on_event)(Event::Usage(usage));
-        }
-        match (outcome, self.ending) {
-            (Err(fault), _) if fault.reason == Reason::CostViolation => Err(fault),
-            (outcome, ending) => ending.map_or(outcome, Ok),
-        }
+        self.run.close(self.meter.total(&self.quota), self.ending, outcome)
     }
 
     fn is_idle(&self) -> bool {
@@ -161,18 +146,16 @@ impl Conversation<'_, '_> {
         if self.ending.is_some() {
             return Ok(self.ending.take());
         }
-        if self.last_ended["status"] == "failed" && !self.turn.toolbox.has_report() {
+        if self.last_ended["status"] == "failed" && !self.run.turn.toolbox.has_report() {
             return Err(failure::fault(&self.last_ended["error"], &self.quota));
         }
         if !self.unread.is_empty() && self.last_ended["status"] != "failed" {
             mem::take(&mut self.unread).into_iter().for_each(|(id, text)| self.steer(id, text));
-        } else if let Some(report) = self.turn.toolbox.take_report() {
+        } else if let Some(report) = self.run.turn.toolbox.take_report() {
             return Ok(Some(Ending::Report(report)));
         } else {
-            self.reminders_left =
-                self.reminders_left.checked_sub(1).ok_or_else(|| self.turn.toolbox.missing_report())?;
-            (self.on_event)(notice("The agent stopped with no report, and is reminded."));
-            self.say(Vec::new(), REMINDER, None);
+            let reminder = self.run.reminder()?;
+            self.say(Vec::new(), reminder, None);
         }
         Ok(None)
     }
@@ -189,11 +172,11 @@ impl Conversation<'_, '_> {
                 self.has_answer = true;
                 self.require_judged(item)?;
                 self.approver.see_begun(item);
-                self.show(stream::begun(item));
+                self.run.show(stream::begun(item));
             }
             "item/completed" => {
                 self.approver.see_ended(item);
-                self.show(stream::ended(item));
+                self.run.show(stream::ended(item));
                 if item["questions"].get(0).is_some()
                     && let Err(refusal) = self.ask_owner(&approval::spelled_out(&item["questions"]), &params)
                 {
@@ -208,36 +191,33 @@ impl Conversation<'_, '_> {
                 self.meter
                     .total(&self.quota)
                     .into_iter()
-                    .for_each(|usage| (self.on_event)(Event::Meter(usage)));
+                    .for_each(|usage| self.run.tell(Event::Meter(usage)));
                 // A stop ends the executor too.
                 self.executor
                     .check_alive()
-                    .or_else(|fault| if self.turn.stop.is_stopped() { Ok(()) } else { Err(fault) })?;
+                    .or_else(|fault| if self.run.turn.stop.is_stopped() { Ok(()) } else { Err(fault) })?;
             }
             "account/rateLimits/updated" => {
-                self.quota.see(&params["rateLimits"], self.has_answer, self.turn.paid_allowed)?;
+                self.quota.see(&params["rateLimits"], self.has_answer, self.run.turn.paid_allowed)?;
             }
             "hook/completed" if params["run"]["source"] == "sessionFlags" => {
                 self.runs_hooks = true;
-                self.show(stream::blocked(&params["run"]));
+                self.run.show(stream::blocked(&params["run"]));
             }
             "turn/completed" => self.last_ended = params["turn"].take(),
             "model/rerouted" => {
                 self.session.model = params["toModel"].as_str().map(|model| text::line(model, 200));
-                (self.on_event)(Event::Session(self.session.clone()));
+                self.run.tell(Event::Session(self.session.clone()));
             }
             "error" if params["willRetry"] == true => {
-                (self.on_event)(notice(format!(
-                    "Codex's service failed: {}",
-                    str_of(&params["error"]["message"])
-                )));
+                self.run.notice(format!("Codex's service failed: {}", str_of(&params["error"]["message"])));
             }
             "mcpServer/startupStatus/updated" if params["status"] == "failed" => {
-                (self.on_event)(notice(format!("The MCP server {} did not start.", params["name"])));
+                self.run.notice(format!("The MCP server {} did not start.", params["name"]));
             }
             // The user did not ask for that bypass, which only covers ork's copies of their hooks.
             "warning" if !str_of(&params["message"]).contains("bypass-hook-trust") => {
-                (self.on_event)(notice(str_of(&params["message"])));
+                self.run.notice(str_of(&params["message"]));
             }
             _ => {}
         }
@@ -247,7 +227,7 @@ impl Conversation<'_, '_> {
     /// An administrator's settings can make Codex skip ork's hook in silence.
     fn require_judged(&self, item: &Value) -> Result<()> {
         let is_call = matches!(str_of(&item["type"]), "commandExecution" | "fileChange" | "mcpToolCall");
-        if !is_call || self.runs_hooks || self.turn.tools.is_empty() {
+        if !is_call || self.runs_hooks || self.run.turn.tools.is_empty() {
             return Ok(());
         }
         Err(Fault::new(
@@ -263,13 +243,9 @@ impl Conversation<'_, '_> {
             _ if self.ending.is_some() => {}
             "item/tool/call" => return self.serve_tool(id, request),
             COMMAND | FILE_CHANGE | ELICITATION => {
-                match self.turn.settle(self.approver.verdict(method, request)) {
+                match self.run.settle(self.approver.verdict(method, request)) {
                     Verdict::Allow => self.rpc.respond(id, approval::reply(method, "accept")),
-                    Verdict::AllowOnce(granted) => {
-                        (self.on_event)(Event::GrantUsed(granted));
-                        self.rpc.respond(id, approval::reply(method, "accept"));
-                    }
-                    Verdict::Refused => self.rpc.respond(id, approval::reply(method, "decline")),
+                    Verdict::Refuse => self.rpc.respond(id, approval::reply(method, "decline")),
                     Verdict::Ask(asked) => self.end_with(Ending::Permission(asked), request),
                 }
             }
@@ -281,47 +257,34 @@ impl Conversation<'_, '_> {
             }
             _ => self.rpc.refuse(id),
         }
-        self.check_tries()
+        self.run.turn.toolbox.require_tries()
     }
 
     fn serve_tool(&mut self, id: &Value, request: &Value) -> Result<()> {
         let [call_id, tool] = ["callId", "tool"].map(|key| str_of(&request[key]));
         let arguments = &request["arguments"];
-        let message =
-            json!({"id": 0, "method": "tools/call", "params": {"name": tool, "arguments": arguments}});
-        let reply = self.turn.toolbox.serve(&message).unwrap_or_default();
-        let ok = reply["error"].is_null() && reply["result"]["isError"] != true;
-        let text = reply["error"]["message"]
-            .as_str()
-            .map_or_else(|| stream::text_of(&reply["result"]), str::to_owned);
-        let summary = arguments["summary"].as_str().map_or_else(|| arguments.to_string(), str::to_owned);
-        self.show(vec![stream::call(call_id, tool, &summary, None), stream::result(call_id, ok, &text)]);
+        let (ok, text) = self.run.turn.toolbox.call(tool, arguments);
+        let summary =
+            crate::tools::gist(arguments).as_str().map_or_else(|| arguments.to_string(), str::to_owned);
+        self.run.show([activity::call(call_id, tool, &summary, None), activity::result(call_id, ok, &text)]);
         // The report does not answer a message that the model has yet to read.
-        self.turn.steering.take().into_iter().for_each(|(id, text)| self.steer(id, text));
-        match self.unread.is_empty().then(|| self.turn.toolbox.take_report()).flatten() {
+        self.run.turn.steering.take().into_iter().for_each(|(id, text)| self.steer(id, text));
+        match self.unread.is_empty().then(|| self.run.turn.toolbox.take_report()).flatten() {
             Some(report) => self.end_with(Ending::Report(report), request),
             None => self
                 .rpc
                 .respond(id, json!({"success": ok, "contentItems": [{"type": "inputText", "text": text}]})),
         }
-        self.check_tries()
+        self.run.turn.toolbox.require_tries()
     }
 
     /// Ends the run with the questions, or says in words for the agent why they cannot be put to the owner.
     fn ask_owner(&mut self, questions: &Value, within: &Value) -> Result<(), String> {
         if self.ending.is_none() {
-            let submitted = self.turn.toolbox.submit(questions_report(questions));
-            submitted
-                .map_err(|refusal| format!("The owner did not get your question: {refusal}. Ask again."))?;
-            if let Some(report) = self.turn.toolbox.take_report() {
-                self.end_with(Ending::Report(report), within);
-            }
+            let report = self.run.report_of_questions(questions)?;
+            self.end_with(Ending::Report(report), within);
         }
         Ok(())
-    }
-
-    fn check_tries(&self) -> Result<()> {
-        if self.turn.toolbox.out_of_tries() { Err(self.turn.toolbox.missing_report()) } else { Ok(()) }
     }
 
     /// `within` is a message of the turn that is running.
@@ -341,14 +304,8 @@ impl Conversation<'_, '_> {
 
     fn note_read(&mut self, client_id: &str) {
         if let Some((id, _)) = client_id.parse().ok().and_then(|id: u64| self.unread.remove_entry(&id)) {
-            // A report from before the owner's message does not answer it.
-            self.turn.toolbox.take_report();
-            (self.on_event)(Event::Delivered(id));
+            self.run.delivered(id);
         }
-    }
-
-    fn show(&mut self, activities: Vec<Activity>) {
-        activities.into_iter().for_each(|activity| (self.on_event)(Event::Activity(activity)));
     }
 
     fn steer(&mut self, id: u64, text: String) {

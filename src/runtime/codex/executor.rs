@@ -25,7 +25,7 @@ use tungstenite::{
     protocol::{Role, WebSocketConfig},
 };
 
-use super::{LOGINS, own_env, relay::Relay};
+use super::{LOGINS, PROGRAM, relay::Relay};
 use crate::{
     model::{Doing, Fault, Reason, Result},
     process::{Kept, Launch, Sandbox},
@@ -50,7 +50,7 @@ impl Executor {
         let starting = "start Codex's executor";
         let home = turn.scratch.join("executor");
         fs::create_dir_all(&home).doing(starting)?;
-        let mut env = own_env(turn.agent_env(turn.env)).with("CODEX_HOME", home);
+        let mut env = PROGRAM.own_env(turn.agent_env(turn.env)).with("CODEX_HOME", home);
         env.remove_if(|name| sandbox.is_some() && LOGINS.contains(&name));
         let relay = Relay::new(turn, sandbox)?;
         let wider = relay.as_ref().map(Relay::executors_sandbox);

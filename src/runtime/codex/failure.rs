@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     model::{Fault, Reason, text},
-    runtime::shown,
+    runtime::{shown, wording},
 };
 
 pub const UPDATE: &str = "check its settings with `codex doctor`, or run `codex update`";
@@ -17,8 +17,8 @@ pub const UPDATE: &str = "check its settings with `codex doctor`, or run `codex 
 pub fn fault(error: &Value, quota: &Quota) -> Fault {
     let said = str_of(&error["message"]);
     let fault = |reason, cause: &str| {
-        Fault::new(reason, format!("{cause}: {}", text::line(said, 200)))
-            .detail(shown(&format!("{said}\n{}", str_of(&error["additionalDetails"]))))
+        let detail = shown(&format!("{said}\n{}", str_of(&error["additionalDetails"])));
+        wording::failure(reason, cause, said).detail(detail)
     };
     // The code is a string, or an object whose one key holds the HTTP status.
     let code = &error["codexErrorInfo"];
@@ -39,8 +39,7 @@ pub fn fault(error: &Value, quota: &Quota) -> Fault {
         _ if said.starts_with("Missing environment variable") => {
             fault(Reason::RuntimeAuthMissing, "Codex's provider has no key").next("set that variable")
         }
-        ("modelNotFound", _) => fault(Reason::RuntimeModelUnavailable, "Codex cannot use the model")
-            .next("choose another with `--model`, or with `runtime.model` in orkastery.yaml"),
+        ("modelNotFound", _) => fault(Reason::RuntimeModelUnavailable, "Codex cannot use the model"),
         ("contextWindowExceeded" | "sessionBudgetExceeded", _) => {
             fault(Reason::RuntimeContextFull, "the session no longer fits the model")
         }

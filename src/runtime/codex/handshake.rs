@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
+    PROGRAM,
     account::{self, Login, Quota},
     executor::{self, Executor},
     failure::{self, UPDATE},
@@ -10,7 +11,7 @@ use super::{
 };
 use crate::{
     model::{Fault, Reason},
-    process::{End, Sandbox},
+    process::Sandbox,
     runtime::{
         Ending, Turn,
         rpc::{Heard, Outcome, Rpc},
@@ -46,7 +47,7 @@ pub enum Sent {
 
 pub fn open(
     rpc: &mut Rpc<Sent>,
-    turn: &mut Turn,
+    turn: &Turn,
     sandbox: Option<&Sandbox>,
     executor: &Executor,
     quota: &mut Quota,
@@ -71,9 +72,8 @@ pub fn open(
     Ok(Opened { session, user, login })
 }
 
-fn start(rpc: &mut Rpc<Sent>, turn: &mut Turn, mut params: Value) -> Result<Value, Halt> {
-    let listed = turn.toolbox.serve(&json!({"id": 0, "method": "tools/list"})).unwrap_or_default();
-    let tools = items_of(&listed["result"]["tools"]).iter().map(|tool| {
+fn start(rpc: &mut Rpc<Sent>, turn: &Turn, mut params: Value) -> Result<Value, Halt> {
+    let tools = turn.toolbox.tools().into_iter().map(|tool| {
         json!({"type": "function", "name": tool["name"], "description": tool["description"], "inputSchema": tool["inputSchema"]})
     });
     params["dynamicTools"] = tools.collect();
@@ -117,10 +117,7 @@ fn call(rpc: &mut Rpc<Sent>, method: &str, params: Value) -> Result<Outcome, Hal
             Heard::Request { id, .. } => rpc.refuse(&id),
             Heard::Notification { .. } | Heard::Steered => {}
             Heard::Stopped => return Err(Halt::Ended(Ending::Stopped)),
-            Heard::Ended(end @ End::Exit(_)) => {
-                return Err(rpc.child.failure(Reason::RuntimeUnavailable, "Codex", end).next(UPDATE).into());
-            }
-            Heard::Ended(end) => return Err(rpc.child.failure(Reason::RuntimeFailed, "Codex", end).into()),
+            Heard::Ended(end) => return Err(rpc.child.death(PROGRAM.title, end, Some(UPDATE)).into()),
         }
     }
 }

@@ -14,34 +14,30 @@ mod relay;
 mod settings;
 mod stream;
 
-use std::{
-    ffi::OsString,
-    path::{Path, PathBuf},
-};
+use std::path::Path;
 
 use serde_json::{Value, json};
 
 use super::{
     Ending, Event, Probe, Runtime, TakeOver, Turn, billing,
     lines::{items_of, str_of},
+    program::Program,
     rpc::Inquiry,
 };
 use crate::{
-    model::{Fault, Reason, Result, RuntimeChoice, text},
+    model::{Result, RuntimeChoice, text},
     process::{self, Env},
 };
 
-const INSTALL: &str = "install it with `npm install -g @openai/codex`";
+const PROGRAM: Program = Program {
+    title: "Codex",
+    binary: "codex",
+    package: "@openai/codex",
+    // The second would also move its commands away from ork's executor.
+    parent_marks: &["CODEX_CI", "CODEX_EXEC_SERVER_", "CODEX_SANDBOX", "CODEX_THREAD_ID"],
+    left_out: "subagents, goals, memories, installing plugins, its own sandbox, the repository's .codex",
+};
 
-const LEFT_OUT: [&str; 4] = [
-    "subagents, goals and memories, which outlive a step",
-    "the repository's .codex folder, with its settings, hooks and MCP servers",
-    "tools that install plugins or MCP servers into your Codex settings",
-    "Codex's own sandbox, in whose place ork confines commands, patches and hooks",
-];
-
-/// What a Codex session that started ork has left in the environment, and what would move its commands away.
-const PARENT_MARKS: [&str; 4] = ["CODEX_CI", "CODEX_EXEC_SERVER_", "CODEX_SANDBOX", "CODEX_THREAD_ID"];
 const LOGINS: [&str; 3] = ["CODEX_ACCESS_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY"];
 
 pub struct Codex;
@@ -53,16 +49,8 @@ impl Runtime for Codex {
         let account = codex.call("account/read", json!({}));
         // It reads `ork/0.177.4 (Debian 12; x86_64)`.
         let version = str_of(&greeting["userAgent"]).split(['/', ' ']).nth(1);
-        Ok(Probe {
-            program: find(env)?.display().to_string(),
-            version: version.map(str::to_owned),
-            login: Some(account::check(account, &settings["config"], paid_allowed)?.to_string()),
-            left_out: LEFT_OUT
-                .into_iter()
-                .map(str::to_owned)
-                .chain(billing::withheld(env, paid_allowed))
-                .collect(),
-        })
+        let login = account::check(account, &settings["config"], paid_allowed)?.to_string();
+        Ok(PROGRAM.ready(&PROGRAM.find(env)?, version, login, billing::withheld(env, paid_allowed)))
     }
 
     fn run(&self, turn: Turn<'_>, on_event: &mut dyn FnMut(Event)) -> Result<Ending> {
@@ -79,7 +67,7 @@ impl Runtime for Codex {
         let args =
             [&["resume", "--no-daemon", &folder, "--config", &distrust][..], &access, &["--", session]]
                 .concat();
-        by_hand(&args, billing::allowed_env(env, paid_allowed))
+        PROGRAM.by_hand(&args, billing::allowed_env(env, paid_allowed))
     }
 
     fn limits_tools(&self) -> bool {
@@ -93,7 +81,7 @@ impl Runtime for Codex {
     }
 
     fn login(&self, env: &Env) -> Result<TakeOver> {
-        by_hand(&["login"], env.clone())
+        PROGRAM.by_hand(&["login"], env.clone())
     }
 
     fn models(&self, _: &RuntimeChoice, env: &Env) -> Result<Vec<String>> {
@@ -102,22 +90,6 @@ impl Runtime for Codex {
             codex.call("model/list", json!({"limit": 200})).map_err(|error| failure::refusal(&error))?;
         Ok(items_of(&list["data"]).iter().map(|model| text::line(str_of(&model["model"]), 200)).collect())
     }
-}
-
-fn find(env: &Env) -> Result<PathBuf> {
-    env.which("codex").ok_or_else(|| {
-        Fault::new(Reason::RuntimeUnavailable, "Codex is not installed: `codex` is not on PATH").next(INSTALL)
-    })
-}
-
-fn own_env(mut env: Env) -> Env {
-    env.remove_if(|name| PARENT_MARKS.iter().any(|mark| name.starts_with(mark)));
-    env
-}
-
-fn by_hand(args: &[&str], env: Env) -> Result<TakeOver> {
-    let words = [find(&env)?.into()].into_iter().chain(args.iter().map(OsString::from)).collect();
-    Ok(TakeOver { words, env: own_env(env) })
 }
 
 /// The parameters of `initialize`. Executors and the client's own tools are both marked experimental.
@@ -130,12 +102,9 @@ fn introduction() -> Value {
 
 /// A Codex that is ready for questions, and its reply to `initialize`.
 fn inquire(env: &Env) -> Result<(Inquiry, Value)> {
-    let program = find(env)?;
-    let broken = |cause: &str| {
-        let message = format!("{} does not run: {}", program.display(), text::line(cause, 200));
-        Fault::new(Reason::RuntimeUnavailable, message).next(INSTALL)
-    };
-    let mut command = process::command(&program, &own_env(env.clone()));
+    let program = PROGRAM.find(env)?;
+    let broken = |cause: &str| PROGRAM.broken(&program, cause);
+    let mut command = process::command(&program, &PROGRAM.own_env(env.clone()));
     let mut codex = Inquiry::start(command.arg("app-server").current_dir("/"))
         .map_err(|error| broken(&error.to_string()))?;
     let greeting =

@@ -84,11 +84,6 @@ impl Relay {
 }
 
 fn path_of(uri: &str) -> Option<PathBuf> {
-    let mut parts = uri.strip_prefix("file://").filter(|path| path.starts_with('/'))?.split('%');
-    let mut bytes = Vec::from(parts.next()?);
-    for part in parts {
-        let (code, rest) = part.split_at_checked(2)?;
-        bytes.extend(hex::decode(code).ok()?.into_iter().chain(rest.bytes()));
-    }
-    Some(OsString::from_vec(bytes).into())
+    let path = uri.strip_prefix("file://").filter(|path| path.starts_with('/'))?;
+    Some(OsString::from_vec(percent_encoding::percent_decode_str(path).collect()).into())
 }

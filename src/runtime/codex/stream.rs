@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::{account::Quota, items_of, str_of};
 use crate::{
-    model::{Activity, Edit, Usage, text},
-    runtime::shown,
+    model::{Activity, Edit, Usage},
+    runtime::activity::{self, call, result},
 };
 
 pub const SHELL: &str = "Bash";
@@ -32,17 +32,18 @@ pub fn ended(item: &Value) -> Vec<Activity> {
     let (id, status) = (str_of(&item["id"]), str_of(&item["status"]));
     let ok = status == "completed";
     match str_of(&item["type"]) {
-        "agentMessage" if item["text"] != "" => vec![Activity::Text { text: shown(str_of(&item["text"])) }],
+        "agentMessage" if item["text"] != "" => vec![activity::prose(str_of(&item["text"]))],
         "commandExecution" if status == "declined" => vec![result(id, false, status)],
         "commandExecution" => vec![result(id, ok, str_of(&item["aggregatedOutput"]).trim_end())],
         "fileChange" => changes(item).map(|(id, _)| result(&id, ok, status)).collect(),
         "mcpToolCall" => {
-            vec![result(id, ok, item["error"]["message"].as_str().unwrap_or(&text_of(&item["result"])))]
+            let text = activity::text_of(&item["result"]["content"], "/text");
+            vec![result(id, ok, item["error"]["message"].as_str().unwrap_or(&text))]
         }
         "imageView" => vec![result(id, true, "")],
         // Its query is only known at its end.
         "webSearch" => vec![call(id, "WebSearch", str_of(&item["query"]), None), result(id, true, "")],
-        "contextCompaction" => vec![Activity::Notice { text: "Codex compacted its context.".into() }],
+        "contextCompaction" => vec![activity::notice("Codex compacted its context.")],
         _ => Vec::new(),
     }
 }
@@ -50,27 +51,7 @@ pub fn ended(item: &Value) -> Vec<Activity> {
 /// A call that a hook has blocked is no item, so only the hook's words show it.
 pub fn blocked(hook: &Value) -> Vec<Activity> {
     let said = items_of(&hook["entries"]).iter().filter(|_| hook["status"] == "blocked");
-    said.map(|entry| Activity::Notice {
-        text: shown(&format!("A call was refused. {}", str_of(&entry["text"]))),
-    })
-    .collect()
-}
-
-pub fn call(id: &str, tool: &str, summary: &str, edit: Option<Edit>) -> Activity {
-    Activity::ToolCall { id: shown(id), tool: text::line(tool, 100), summary: text::line(summary, 300), edit }
-}
-
-pub fn result(id: &str, ok: bool, text: &str) -> Activity {
-    Activity::ToolResult { id: shown(id), ok, text: shown(text) }
-}
-
-/// The text in the result of an MCP tool.
-pub fn text_of(result: &Value) -> String {
-    items_of(&result["content"])
-        .iter()
-        .filter_map(|part| part["text"].as_str())
-        .collect::<Vec<_>>()
-        .join("\n")
+    said.map(|entry| activity::notice(&format!("A call was refused. {}", str_of(&entry["text"])))).collect()
 }
 
 pub fn mcp_tool(item: &Value) -> String {
@@ -106,7 +87,7 @@ fn edit_of(change: &Value) -> Edit {
         "delete" => (diff.to_owned(), String::new()),
         _ => (side('-'), side('+')),
     };
-    Edit { path: shown(str_of(&change["path"])), old: shown(&old), new: shown(&new) }
+    activity::edit([str_of(&change["path"]), &old, &new])
 }
 
 /// Codex names no cost, so paid use counts against the owner's caps at these dollars for a million tokens.

@@ -12,10 +12,7 @@ use rustix::{io::Errno, process::Pid};
 use serde_json::Value;
 
 use super::{Finding, HORIZON, Program, Sighting, State, Tail, at_its_prompt, files, finding, working};
-use crate::{
-    model::Time,
-    runtime::{lines::str_of, procfs},
-};
+use crate::{model::Time, process::procfs, runtime::lines::str_of};
 
 pub fn scan(home: &Path, now: Time) -> Vec<Sighting> {
     let mut transcripts: HashMap<String, (PathBuf, Time)> = files(&home.join("projects"), 2, "jsonl")
@@ -83,7 +80,7 @@ fn is_alive(status: &Value) -> Option<bool> {
     }
     let is_same =
         |stat: &procfs::Stat| status["procStart"].as_str().is_none_or(|start| start == stat.started);
-    Some(procfs::stat(pid).is_some_and(|stat| !stat.is_zombie && is_same(&stat)))
+    Some(procfs::stat(pid).is_some_and(|stat| !stat.has_ended && is_same(&stat)))
 }
 
 /// While a subagent works, only its own transcript grows.

@@ -14,10 +14,8 @@ use serde_json::Value;
 use super::{Finding, HORIZON, Program, Sighting, State, Tail, at_its_prompt, files, finding, working};
 use crate::{
     model::Time,
-    runtime::{
-        lines::{Format, parse_json, read_line, str_of},
-        procfs,
-    },
+    process::procfs,
+    runtime::lines::{Format, parse_json, read_line, str_of},
 };
 
 const UUID_LENGTH: usize = 36;

@@ -64,7 +64,6 @@ fn the_kernel_and_the_guard_of_file_tools_agree() {
     }
     assert!(!sandbox.allows_write(&bench.path("tree/dangling")));
     assert!(!sandbox.allows_read("/proc/self/environ".as_ref()));
-    assert!(sandbox.allows_search(&bench.path("tree")) && !sandbox.allows_search(&bench.path("home")));
 }
 
 #[test]
@@ -165,6 +164,8 @@ fn a_denial_names_its_setting_and_another_failure_does_not() {
     let (bench, sandbox) = furnished();
     let hint = |script: &str| confined(&bench, &sandbox, script).confinement;
     assert!(hint("touch $PWD/home/new").unwrap().contains("confinement.write"));
+    let folder = hint("mkdir $PWD/home/.tool").unwrap();
+    assert!(folder.contains("run `mkdir -p ") && folder.ends_with("/home/.tool\"]}`."), "{folder}");
     assert!(hint("cat $PWD/home/secrets/key").unwrap().contains("confinement.read"));
     assert_eq!(hint("touch tree/script; $PWD/tree/script"), None);
     assert_eq!(hint("cat $PWD/home/absent"), None);

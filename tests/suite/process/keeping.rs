@@ -120,3 +120,20 @@ mod daemons {
         assert!(!is_alive(daemon));
     }
 }
+
+#[test]
+fn a_command_gets_all_of_its_input_though_ork_is_gone() {
+    let bench = Bench::new();
+    let text = "words ".repeat(200_000);
+    std::fs::write(bench.path("input"), &text).unwrap();
+    let launch = bench.shell("test -p /dev/stdin && cat >got").input(bench.path("input"));
+    let end = launch.grace(Duration::from_secs(60)).spawn(&Stop::new()).unwrap().kill();
+    assert!(end.success() && std::fs::read_to_string(bench.path("got")).unwrap() == text, "{end}");
+}
+
+#[test]
+fn a_program_that_is_only_asked_cannot_hang_ork() {
+    let mut sleeper = ork::process::command("sleep", &Bench::env());
+    let late = ork::process::output_within(sleeper.arg("600"), Duration::from_millis(10));
+    assert_eq!(late.unwrap_err().kind(), std::io::ErrorKind::TimedOut);
+}

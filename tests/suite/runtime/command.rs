@@ -95,6 +95,11 @@ fn a_huge_line_and_a_flood_are_cut_short() {
 }
 
 #[test]
+fn a_line_with_no_end_is_a_flood() {
+    assert_eq!(command("cat /dev/zero").run("go").fault().message, "the agent printed too much");
+}
+
+#[test]
 fn escapes_never_reach_the_live_output() {
     let ran = agent(&format!("printf '\\033]0;title\\007\\033[31mred\\n'\n{REPORT}")).run("go");
     assert_eq!(ran.printed(), ["red"]);

@@ -2,24 +2,27 @@
 
 use std::{ffi::OsStr, fs, os::unix::ffi::OsStrExt};
 
-use crate::process::Env;
+use super::Env;
 
 pub struct Stat {
+    pub name: String,
     pub parent: u32,
     /// In clock ticks since boot. With the id, it names a process for good.
     pub started: String,
-    pub is_zombie: bool,
+    pub has_ended: bool,
 }
 
 pub fn stat(pid: u32) -> Option<Stat> {
     let line = fs::read(format!("/proc/{pid}/stat")).ok()?;
     let line = String::from_utf8_lossy(&line);
     // The name comes first, in brackets, and may hold anything.
-    let fields: Vec<&str> = line.rsplit_once(')')?.1.split_whitespace().collect();
+    let (name, rest) = line.split_once('(')?.1.rsplit_once(')')?;
+    let fields: Vec<&str> = rest.split_whitespace().collect();
     Some(Stat {
+        name: name.to_owned(),
         parent: fields.get(1)?.parse().ok()?,
         started: (*fields.get(19)?).into(),
-        is_zombie: fields[0] == "Z",
+        has_ended: matches!(fields[0], "Z" | "X"),
     })
 }
 
