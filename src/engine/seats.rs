@@ -55,6 +55,22 @@ impl Seat {
         choices.flat_map(|choice| Self::all_of(choice, settings, env)).collect()
     }
 
+    /// The first of those that could start a run. If none could, the fault is the first one's.
+    pub fn first_ready(
+        choice: &RuntimeChoice,
+        settings: &Settings,
+        env: &Env,
+    ) -> Result<(Self, runtime::Probe)> {
+        let mut faults = Vec::new();
+        for seat in Self::in_order(choice, settings, env) {
+            match seat.probe(settings) {
+                Ok(probe) => return Ok((seat, probe)),
+                Err(fault) => faults.push(fault),
+            }
+        }
+        Err(faults.remove(0))
+    }
+
     pub fn holds(&self, session: &Session) -> bool {
         session.runtime == self.choice.runtime()
             && session.account.as_deref().unwrap_or(Account::USUAL) == self.account
@@ -132,14 +148,13 @@ fn spend_keys(ctx: &Context, thread: &ThreadId) -> [String; 2] {
     [format!("spent by {thread}"), format!("spent on {today}")]
 }
 
-/// The dollars left under both caps, or nothing where paid use is not allowed.
-pub fn budget(ctx: &Context, thread: &ThreadId) -> Result<Option<f64>> {
+/// Fails once paid use has reached either cap.
+pub fn require_budget(ctx: &Context, thread: &ThreadId) -> Result<()> {
     let billing = &ctx.settings.billing;
     let (true, Some(per_thread), Some(per_day)) = (billing.paid, billing.per_thread, billing.per_day) else {
-        return Ok(None);
+        return Ok(());
     };
     let store = UserStore::open(&ctx.project.dirs.state)?;
-    let mut left = f64::INFINITY;
     for (key, (cap, setting)) in
         spend_keys(ctx, thread).iter().zip([(per_thread, "per_thread"), (per_day, "per_day")])
     {
@@ -151,9 +166,8 @@ pub fn budget(ctx: &Context, thread: &ThreadId) -> Result<Option<f64>> {
             )
             .next(format!("raise `billing.{setting}` in your settings")));
         }
-        left = left.min(cap - spent);
     }
-    Ok(Some(left))
+    Ok(())
 }
 
 pub fn spend(ctx: &Context, thread: &ThreadId, dollars: f64) -> Result<()> {

@@ -39,7 +39,9 @@ impl Worksite<'_> {
             return self.make_ready_shared();
         }
         let mut groundwork = Groundwork::default();
-        if *phase == AgentPhase::Go && !thread.record.prompts.contains_key(phase) {
+        // A thread that waited for others must be planned on their work.
+        let plans_on_awaited = phase.access() == Access::Read && !thread.after.is_empty();
+        if (*phase == AgentPhase::Go || plans_on_awaited) && !thread.record.prompts.contains_key(phase) {
             groundwork.caught_up = self.catch_up()?;
         }
         if let Some(theirs) = self.fix().and_then(|fix| fix.merge.as_ref())

@@ -6,7 +6,7 @@ use chrono::Utc;
 
 use crate::{
     engine::{Project, seats::Seat},
-    model::{Activity, AgentPhase, Doing, Event, Fault, Result, Session, Thread, ThreadId, text, to_json},
+    model::{Activity, AgentPhase, Doing, Event, Fault, Result, Session, Thread, ThreadId, to_json},
     runtime::{self, Ending},
     store::Ledger,
 };
@@ -72,7 +72,7 @@ impl<'a> Journal<'a> {
     /// Returns the ending, and how many of the owner's messages the agent has read.
     pub fn close(mut self, outcome: Result<Ending>) -> Result<(Ending, usize)> {
         let remark = match &outcome {
-            Err(fault) => Some(format!("{}: {fault}", fault.reason)),
+            Err(fault) => Some(super::cause(fault)),
             Ok(Ending::SessionLost) => Some("The session is gone, so a new one starts.".into()),
             Ok(_) => None,
         };
@@ -93,9 +93,7 @@ impl<'a> Journal<'a> {
     }
 
     fn show_owner(&mut self, said: &str) -> Result<()> {
-        self.show(&Activity::Owner {
-            text: text::plain(&text::clip(said, Activity::TEXT_LIMIT)).into_owned(),
-        })
+        self.show(&Activity::Owner { text: runtime::shown(said) })
     }
 
     fn show(&mut self, activity: &Activity) -> Result<()> {

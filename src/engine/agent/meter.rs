@@ -7,17 +7,21 @@ use std::{
 };
 
 use crate::{
-    model::{AgentPhase, Fault, Reason, Result, Usage},
+    engine::{Context, seats},
+    model::{AgentPhase, Fault, Reason, Result, ThreadId, Usage},
     process::{OnStop, Stop},
     runtime::Event,
 };
 
-pub struct Meter {
+pub struct Meter<'a> {
+    ctx: &'a Context,
+    thread: &'a ThreadId,
     /// Stops the run, either for the meter or with the step.
     pub stop: Stop,
     _with_step: OnStop,
     fill_limit: f64,
-    budget: Option<f64>,
+    /// The dollars of this run that count against the caps already.
+    charged: f64,
     clock: Option<Clock>,
     pub usage: Option<Usage>,
     pub cut: Option<Cut>,
@@ -30,22 +34,23 @@ struct Clock {
     _alarm: mpsc::Sender<()>,
 }
 
-#[derive(Clone, Copy)]
 pub enum Cut {
     Full(f64),
-    Spent,
+    /// A cap is reached, or the cost could not be counted.
+    Spent(Fault),
 }
 
-impl Meter {
-    /// `budget` is the dollars that the run may cost.
-    pub fn new(step: &Stop, fill_limit: f64, budget: Option<f64>) -> Self {
+impl<'a> Meter<'a> {
+    pub fn new(ctx: &'a Context, thread: &'a ThreadId, fill_limit: f64) -> Self {
         let stop = Stop::new();
         let linked = stop.clone();
         Self {
+            ctx,
+            thread,
             stop,
-            _with_step: step.on_stop(move || linked.stop()),
+            _with_step: ctx.stop.on_stop(move || linked.stop()),
             fill_limit,
-            budget,
+            charged: 0.0,
             clock: None,
             usage: None,
             cut: None,
@@ -79,11 +84,21 @@ impl Meter {
     pub fn see(&mut self, event: &Event) {
         let (Event::Meter(usage) | Event::Usage(usage)) = event else { return };
         self.usage = Some(usage.clone());
-        let is_spent = usage.cost_usd.zip(self.budget).is_some_and(|(cost, budget)| cost >= budget);
         let full = usage.context_fill.filter(|fill| *fill > self.fill_limit).map(Cut::Full);
-        if let (Event::Meter(_), Some(cut)) = (event, is_spent.then_some(Cut::Spent).or(full)) {
+        let spent = self.charge(usage).err().map(Cut::Spent);
+        if let (Event::Meter(_), Some(cut)) = (event, spent.or(full)) {
             self.cut = Some(cut);
             self.stop.stop();
         }
+    }
+
+    /// A cost counts as soon as it is known, so that runs side by side share the caps, and a crash forgets none.
+    fn charge(&mut self, usage: &Usage) -> Result<()> {
+        let Some(cost) = usage.cost_usd else { return Ok(()) };
+        if cost > self.charged {
+            seats::spend(self.ctx, self.thread, cost - self.charged)?;
+            self.charged = cost;
+        }
+        seats::require_budget(self.ctx, self.thread)
     }
 }

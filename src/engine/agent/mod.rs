@@ -93,15 +93,12 @@ pub fn run(
     let briefing =
         Briefing { worksite: &worksite, groundwork: &groundwork, recall: &recall, seat: &seat, memory };
     // Once a cap is reached, a subscription still works.
-    let budget = seats::budget(ctx, &thread.id);
+    let budget = seats::require_budget(ctx, &thread.id);
     let paid_allowed = ctx.settings.billing.paid && budget.is_ok();
-    let mut meter = Meter::new(&ctx.stop, recall.fill_limit(), budget.clone().unwrap_or_default());
+    let mut meter = Meter::new(ctx, &thread.id, recall.fill_limit());
     let step = Step { ledger, briefing: &briefing, extras: extras.as_ref(), steering, paid_allowed };
     let outcome = step.converse(&mut meter);
 
-    if let Some(cost) = meter.usage.as_ref().and_then(|usage| usage.cost_usd) {
-        seats::spend(ctx, &thread.id, cost)?;
-    }
     let fault = outcome.as_ref().err();
     if fault.is_some_and(|fault| matches!(fault.reason, Reason::CostViolation | Reason::RuntimeAuthMissing)) {
         budget?;
@@ -113,9 +110,9 @@ pub fn run(
         }
         outcome => outcome?,
     };
-    Ok(match (ending, meter.cut) {
+    Ok(match (ending, meter.cut.take()) {
         (Ending::Stopped, Some(Cut::Full(fill))) => vec![rotated(&seat, &seat, fullness(fill))],
-        (Ending::Stopped, Some(Cut::Spent)) => seats::budget(ctx, &thread.id).map(|_| Vec::new())?,
+        (Ending::Stopped, Some(Cut::Spent(fault))) => return Err(fault),
         (Ending::Stopped, None) => meter.require_in_time(phase).map(|()| Vec::new())?,
         (Ending::SessionLost, _) => vec![Event::SessionLost],
         (Ending::Permission(request), _) => vec![Event::Heard(heard), Event::PermissionNeeded(request)],

@@ -1,8 +1,5 @@
 //! Renders an agent's prompt from the templates in `prompts/`.
 
-use std::error::Error;
-
-use minijinja::value::Serde;
 use serde_json::{Value, json};
 
 use super::{
@@ -36,11 +33,10 @@ impl Briefing<'_> {
         let &Worksite { thread, phase, .. } = self.worksite;
         let mut own = thread.workflow().prompts.clone();
         own.extend(thread.brief(phase).and_then(|brief| Some((OWN.to_owned(), brief.prompt.clone()?))));
-        let render = || templates::environment(own)?.get_template("prompt.md")?.render(Serde(&facts));
-        render().map_err(|error| {
-            let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-            Fault::config(format!("cannot render the prompt: {}", causes.last().unwrap_or(&error)))
-                .next("correct the template, drop this thread, which keeps the old one, and start anew")
+        templates::render(own, &facts).map_err(|cause| {
+            Fault::config(format!("cannot render the prompt: {cause}")).next(
+                "correct the template in .ork, drop this thread, which keeps the old one, and start anew",
+            )
         })
     }
 

@@ -1,8 +1,12 @@
 //! The prompt templates: the built-in files, and the project's own, which take the place of those with their names.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    error::Error as _,
+    io::Cursor,
+};
 
-use minijinja::{Environment, Error, UndefinedBehavior, syntax::SyntaxConfig};
+use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, syntax::SyntaxConfig, value::Serde};
 
 pub const BUILT_IN: [(&str, &str); 12] = [
     ("prompt.md", include_str!("prompts/prompt.md")),
@@ -19,6 +23,10 @@ pub const BUILT_IN: [(&str, &str); 12] = [
     ("bind.md", include_str!("prompts/bind.md")),
 ];
 
+// A project's template runs in the pool, so one that loops must end by itself.
+const PROMPT_BYTES: usize = 16 << 20;
+const PROMPT_INSTRUCTIONS: u64 = 1_000_000;
+
 /// Given to every template, though no built-in one uses them.
 const FOR_WORKFLOWS: [&str; 2] = ["steps", "item"];
 
@@ -27,9 +35,10 @@ pub fn built_in(name: &str) -> Option<&'static str> {
 }
 
 /// A template is parsed only if a prompt uses it.
-pub(super) fn environment(own: BTreeMap<String, String>) -> Result<Environment<'static>, Error> {
+fn environment(own: BTreeMap<String, String>) -> Result<Environment<'static>, Error> {
     let mut templates = Environment::new();
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
+    templates.set_fuel(Some(PROMPT_INSTRUCTIONS));
     templates.set_formatter(|out, state, value| {
         if value.is_none() { Ok(()) } else { minijinja::escape_formatter(out, state, value) }
     });
@@ -37,6 +46,27 @@ pub(super) fn environment(own: BTreeMap<String, String>) -> Result<Environment<'
     templates
         .set_loader(move |name| Ok(own.get(name).map(String::as_str).or(built_in(name)).map(str::to_owned)));
     Ok(templates)
+}
+
+/// The prompt for these facts, or what is wrong with a template. `own` are the project's.
+pub(super) fn render(own: BTreeMap<String, String>, facts: &serde_json::Value) -> Result<String, String> {
+    let mut prompt = Cursor::new(vec![0; PROMPT_BYTES].into_boxed_slice());
+    let rendered = environment(own).and_then(|templates| {
+        templates.get_template("prompt.md")?.render_captured_to(Serde(facts), &mut prompt).map(drop)
+    });
+    let length = prompt.position() as usize;
+    match rendered {
+        Ok(()) => Ok(String::from_utf8_lossy(&prompt.get_ref()[..length]).into_owned()),
+        Err(_) if length == PROMPT_BYTES => Err(format!("it is over {} MiB", PROMPT_BYTES >> 20)),
+        Err(error) => {
+            let causes =
+                std::iter::successors(Some(&error), |&error| error.source()?.downcast_ref::<Error>());
+            Err(match causes.last().unwrap_or(&error) {
+                cause if cause.kind() == ErrorKind::OutOfFuel => "a template loops for too long".into(),
+                cause => cause.to_string(),
+            })
+        }
+    }
 }
 
 /// The variables that a template reads, with their fields, as in `steps.plan.summary`.
@@ -52,4 +82,21 @@ pub fn known_variables() -> BTreeSet<String> {
     let used = BUILT_IN.iter().flat_map(|(_, source)| variables(source).unwrap_or_default());
     let roots = used.filter_map(|name| name.split('.').next().map(str::to_owned));
     roots.chain(FOR_WORKFLOWS.map(str::to_owned)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_template_that_runs_away_is_refused() {
+        let facts = serde_json::json!({"long": "x".repeat(1 << 20)});
+        for (body, cause) in [("", "loops for too long"), ("{{ long }}", "over 16 MiB")] {
+            let loops = "{% for _ in range(9999) %}".repeat(2) + body + &"{% endfor %}".repeat(2);
+            let own = [("prompt.md", "{% include 'go.md' %}"), ("go.md", &loops)];
+            let refusal =
+                render(own.map(|(name, text)| (name.into(), text.into())).into(), &facts).unwrap_err();
+            assert!(refusal.contains(cause), "{refusal}");
+        }
+    }
 }

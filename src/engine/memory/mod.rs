@@ -16,6 +16,9 @@ use crate::{
     store::{self, Ledger},
 };
 
+/// To look through this many events again costs less than to sync a new position to disk.
+const REREAD_LIMIT: u64 = 1_000;
+
 pub struct Memory<'a> {
     shelf: Shelf,
     /// Present where the manifest chooses it.
@@ -109,6 +112,8 @@ impl<'a> Memory<'a> {
         })?;
         if !notes.is_empty() {
             shelf.put(&notes.concat())?;
+        }
+        if !notes.is_empty() || position.abs_diff(seen) > REREAD_LIMIT {
             shelf.set_position(position)?;
         }
         Ok(Self { shelf, orkmind: (manifest.memory == config::Memory::Orkmind).then(|| OrkMind::of(ctx)) })
@@ -187,8 +192,9 @@ impl<'a> Memory<'a> {
             self.shelf.move_to(&file, shelf::HANDED_OVER)?;
         }
         let held: Vec<_> = orkmind.entries()?.into_iter().map(|entry| entry.note).collect();
+        let ids: HashSet<_> = held.iter().map(|note| &note.id).collect();
         for file in self.shelf.read(shelf::HANDED_OVER)? {
-            if !held.iter().any(|note| note.id == file.note.id) {
+            if !ids.contains(&file.note.id) {
                 self.shelf.move_to(&file, shelf::WITHDRAWN)?;
             }
         }

@@ -11,7 +11,7 @@ use ork::{
     model::{AgentPhase::*, *},
     process::Stop,
     runtime::Steering,
-    store::Ledger,
+    store::{Ledger, UserStore},
 };
 use serde_json::json;
 
@@ -144,6 +144,16 @@ fn the_first_go_starts_from_the_targets_newest_commit() {
 }
 
 #[test]
+fn a_thread_that_waited_for_another_sets_its_goal_on_that_ones_work() {
+    let desk = Desk::with(&[]);
+    desk.commit_on_main("echo hi\n");
+    let mut thread = Thread::clone(&desk.thread());
+    thread.after = vec![ThreadId::new("4e5f6a7b")];
+    agent::run(&desk.ctx, &desk.ledger, &thread, Goal, "goal", &Steering::default()).unwrap();
+    assert_eq!(fs::read_to_string(desk.workspace.join("greet.sh")).unwrap(), "echo hi\n");
+}
+
+#[test]
 fn a_conflict_is_named_and_bounces_until_its_markers_are_gone() {
     let desk = Desk::with(&[("GO-FIX:1", r#"echo '{"summary": "Nothing"}'"#)]);
     desk.step(Go).unwrap();
@@ -264,4 +274,50 @@ fn a_reviewers_edit_is_caught_after_a_crash_too() {
     world.ork(&["thread", "resume", "mark"]).exits(1);
     assert_eq!(world.json(&["questions"])["questions"][0]["reason"], "policy.violation");
     assert_eq!(fs::read_to_string(greet).unwrap(), "echo hello!\n");
+}
+
+/// A project whose agent speaks just enough of the Agent Client Protocol to run `turn` for its prompt.
+fn with_paid_acp_agent(turn: &str) -> Desk {
+    let world = World::new();
+    let script = format!(
+        r#"say() {{ printf '{{"jsonrpc":"2.0",%s}}\n' "$1"; }}
+cost() {{
+    say '"method":"session/update","params":{{"sessionId":"s","update":{{"sessionUpdate":"usage_update","cost":{{"amount":'$1'}}}}}}'
+}}
+read -r _; say '"id":1,"result":{{"protocolVersion":1}}'
+read -r _; say '"id":2,"result":{{"sessionId":"s"}}'
+read -r _; {turn}
+sleep 600"#
+    );
+    let agent = world.write_script(world.root.join("bin/agent"), &script);
+    world.write("orkastery.yaml", format!("runtime: {{name: acp, command: '{}'}}", agent.display()));
+    world.commit_and_push("Set up ork");
+    world.settings("billing: {paid: true, per_thread: 1, per_day: 20}");
+    Desk::new(world)
+}
+
+#[test]
+fn a_cost_counts_while_its_run_goes_on_and_so_does_what_others_spend() {
+    let desk = with_paid_acp_agent(r#"cost 0.5; until [ -e "$HOME/spent" ]; do sleep 0.05; done; cost 0.75"#);
+    let store = UserStore::open(&desk.ctx.project.dirs.state).unwrap();
+    let (key, sign) = (format!("spent by {}", desk.id), desk.world.home.join("spent"));
+    let other_run = std::thread::spawn(move || {
+        eventually("the first cost", || store.get(&key).unwrap() == Some(0.5));
+        store.update(&key, |spent: &mut f64| *spent += 0.25).unwrap();
+        fs::write(sign, "").unwrap();
+    });
+    let fault = desk.step(Goal).unwrap_err();
+    other_run.join().unwrap();
+    assert_eq!(fault.message, "$1.00 is spent, which reaches your cap of $1.00");
+}
+
+#[test]
+fn a_report_outlasts_the_cap_that_its_run_reached() {
+    let report = json!({"summary": "It greets", "kind": "answer"});
+    let call = json!({"id": 1, "method": "tools/call", "params": {"name": "report", "arguments": report}});
+    let desk = with_paid_acp_agent(&format!(
+        r#"cd "$TMPDIR"/.tmp*; echo '{call}' >calls; read -r _ <replies; cost 2"#
+    ));
+    let events = desk.step(Goal).unwrap();
+    assert!(matches!(events[..], [Event::Heard(_), Event::Reported { .. }]), "{events:?}");
 }
