@@ -118,9 +118,10 @@ impl Accounts {
             .is_some_and(|fault| fault.reason == Reason::RuntimeAuthMissing);
         let ready = match seat.probe(&settings) {
             Err(fault) if fault.reason == Reason::RuntimeAuthMissing && !may_prompt => {
+                let dir = dir.to_string_lossy();
+                let dir = shlex::try_quote(&dir).unwrap_or_default();
                 Err(fault.next(format!(
-                    "log in from a terminal: ork accounts add {id} --runtime {name} --dir {}",
-                    dir.display()
+                    "log in from a terminal: ork accounts add {id} --runtime {name} --dir {dir}"
                 )))
             }
             Err(fault) if fault.reason != Reason::RuntimeAuthMissing => Err(fault),
@@ -155,10 +156,12 @@ impl Accounts {
 
 /// The absolute form of a folder that the user named.
 pub fn folder(typed: &Path, cwd: &Path) -> Result<PathBuf> {
-    let joined = cwd.join(typed);
-    // The folder itself may not exist yet.
-    let within = || Some(joined.parent()?.canonicalize().ok()?.join(joined.file_name()?));
-    let absolute = joined.canonicalize().ok().or_else(within).unwrap_or_else(|| joined.clone());
+    // Taken as written, it would put a login into a folder `~` of the repository.
+    if typed.starts_with("~") {
+        return Err(Fault::usage("your shell did not expand the `~` in the folder's name")
+            .next("write it after a space and without quotes: --dir ~/FOLDER"));
+    }
+    let absolute = process::real_path(&cwd.join(typed));
     let is_text = absolute.to_str().is_some();
     is_text
         .then_some(absolute)

@@ -8,18 +8,17 @@ use serde::Serialize;
 
 use crate::{
     config::{Manifest, Memory, Settings, UserDirs},
-    engine::{Context, Project, memory, trees, verify::remote},
-    model::{Doing, Fault, Reason, Result, RuntimeChoice, RuntimeName, ShipMode, text},
+    engine::{Context, Project, memory, seats::Seat, trees, verify::remote},
+    model::{Doing, Fault, Reason, Result, ShipMode, script, text},
     process::{self, End, Env, Keeper, Launch, Sandbox, Stop},
-    runtime,
 };
 
 const OLDEST_GIT: [u32; 2] = [2, 38];
 const LOW_DISK_BYTES: u64 = 2 << 30;
 
 /// Words that start a command and are no program on `PATH`.
-const SHELL_WORDS: &str = ". : ! [ { } case cd command do done echo elif else esac eval exec exit export fi \
-                           for if set source test then trap true ulimit umask unset until wait while";
+const SHELL_WORDS: &str = "break case cd command continue echo esac eval exec exit export local read return set \
+                           shift source test trap true type ulimit umask unset wait";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -206,7 +205,7 @@ fn checks(found: &mut Findings, manifest: &Manifest, env: &Env) {
         let fix = format!("add commands under `verify` in {}", Manifest::FILE);
         found.warns("checks", "there are none, so nothing but claims guards against a regression", fix);
     } else {
-        found.holds("checks", names.join(", "));
+        found.holds("checks", format!("{} (not tried: the first thread runs them)", names.join(", ")));
     }
     // The manifest's own `PATH` leads into a tree, which does not exist yet.
     if manifest.worktree.env.contains_key("PATH") {
@@ -229,19 +228,13 @@ fn checks(found: &mut Findings, manifest: &Manifest, env: &Env) {
 
 /// The programs that a shell command looks for on `PATH`, as far as its plain text shows.
 fn programs(command: &str) -> Vec<String> {
-    let words = command
-        .lines()
-        .flat_map(|line| shlex::split(line).unwrap_or_default().into_iter().chain([";".into()]));
-    let words: Vec<String> = if command.contains(['\\', '<']) { Vec::new() } else { words.collect() };
-    let parts =
-        words.split_inclusive(|word| matches!(word.as_str(), "&&" | "||" | "|") || word.ends_with(';'));
-    let first_words = parts.filter_map(|part| part.iter().find(|word| !word.contains('=')));
     let is_program = |name: &&str| {
         name.starts_with(char::is_alphanumeric)
             && name.chars().all(|c| c.is_alphanumeric() || "-_.+".contains(c))
             && !SHELL_WORDS.split_whitespace().any(|word| word == *name)
     };
-    first_words.map(|word| word.trim_matches(['(', ')', ';'])).filter(is_program).map(str::to_owned).collect()
+    let commands = script::commands(command).unwrap_or_default();
+    commands.iter().map(|words| words[0].as_str()).filter(is_program).map(str::to_owned).collect()
 }
 
 fn disk(found: &mut Findings, folder: &Path) {
@@ -258,17 +251,24 @@ fn disk(found: &mut Findings, folder: &Path) {
 fn runtimes(found: &mut Findings, manifest: &Manifest, env: &Env, settings: &Settings) {
     let others =
         manifest.blocks.values().flat_map(|blocks| blocks.values()).chain([&manifest.review.runtime]);
-    let mut choices: Vec<(RuntimeName, &RuntimeChoice)> =
-        vec![(manifest.runtime.name.unwrap_or(RuntimeName::Claude), &manifest.runtime)];
-    for choice in others {
-        let unseen = choice.name.filter(|name| choices.iter().all(|(seen, _)| seen != name));
-        choices.extend(unseen.map(|name| (name, choice)));
-    }
-    for (name, choice) in choices {
-        let probe = runtime::named(name).probe(choice, env, settings.billing.paid);
-        let Some(probe) = found.require("runtime", probe) else { continue };
+    let others = others.map(|choice| choice.clone().or(&manifest.runtime));
+    let mut seen = Vec::new();
+    for choice in [manifest.runtime.clone()].into_iter().chain(others) {
+        let program = (choice.runtime(), choice.command.clone());
+        if seen.contains(&program) {
+            continue;
+        }
+        seen.push(program);
+        let ready = Seat::first_ready(&choice, settings, env);
+        let Some((seat, probe)) = found.require("runtime", ready) else { continue };
+        let name = seat.choice.runtime();
+        if name != choice.runtime() {
+            let said = format!("{} cannot be used, so its fallback serves", choice.runtime());
+            found.warns("runtime", said, "install it and log in, or choose another: ork setup");
+        }
+        let account = seat.dir.map(|_| format!("account {}", seat.account));
         let facts: Vec<String> =
-            [Some(probe.program), probe.version, probe.login].into_iter().flatten().collect();
+            [Some(probe.program), probe.version, probe.login, account].into_iter().flatten().collect();
         found.holds("runtime", format!("{name}: {}", facts.join(", ")));
         for left_out in probe.left_out {
             found.holds("runtime", format!("left out of {name}: {left_out}"));
@@ -284,6 +284,6 @@ mod tests {
     fn only_plain_program_names_are_looked_for() {
         let command =
             "(cd web && CI=1 pnpm test | tee log); ./script; $TOOL x\nif true; then uv run 'a && b'; fi";
-        assert_eq!(programs(command), ["pnpm", "tee"]);
+        assert_eq!(programs(command), ["pnpm", "tee", "uv"]);
     }
 }

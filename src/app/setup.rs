@@ -98,7 +98,8 @@ impl App {
 
     /// Writes choices into the manifest in the owner's checkout. What a choice leaves out stays as it was.
     pub fn choose(&self, choices: &[(Role, RuntimeChoice)]) -> Result<()> {
-        let (before, mut manifest) = (self.own_manifest()?, self.own_manifest()?);
+        let before = self.own_manifest()?;
+        let mut manifest = before.clone();
         for (role, choice) in choices {
             let place = match role {
                 Role::Default => &mut manifest.runtime,

@@ -33,6 +33,9 @@ fn an_account_is_added_only_once_it_is_logged_in_and_removing_it_keeps_the_login
         (&"work".into(), &"ready".into(), &Value::Null)
     );
     assert_eq!(listed.as_array().unwrap().len(), 1);
+    let checked = world.ork(&["doctor"]).ok().stdout;
+    assert!(checked.contains("account work"), "{checked}");
+    world.ork(&["accounts", "add", "odd", "--runtime", "claude", "--dir=~/odd"]).exits(2);
     world.ork(&["accounts", "add", "twin", "--runtime", "claude", "--dir", "../work"]).exits(2);
 
     world.ork(&["accounts", "remove", "work"]).ok();

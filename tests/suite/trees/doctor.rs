@@ -23,6 +23,14 @@ fn a_sound_project_has_no_trouble_and_is_left_as_it_was() {
 }
 
 #[test]
+fn a_command_with_no_name_is_not_taken_for_claude() {
+    let world = World::new();
+    world.write("orkastery.yaml", "verify: {test: 'true'}\nruntime: {command: cat}\n");
+    world.commit_and_push("Set up ork");
+    assert_eq!(troubles(&world), []);
+}
+
+#[test]
 fn each_trouble_is_named() {
     let cases = [
         ("rm ~/.gitconfig", "identity", State::Blocks, "no name and email"),
