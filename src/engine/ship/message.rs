@@ -3,14 +3,37 @@
 use crate::{
     config::Manifest,
     git::LogEntry,
-    model::{ROADMAP_TRAILER, Seal, Thread, ThreadId, text},
+    model::{ROADMAP_TRAILER, Seal, Task, Thread, ThreadId, text},
 };
 
 const TRAILER: &str = "Ork-Thread: ";
 const WIDTH: usize = 72;
 const PARAGRAPH_LIMIT: usize = 1500;
 
-/// For a round of an agent's work.
+/// For a round of work, with a subject that tells it from the thread's other commits.
+pub fn of_round(manifest: &Manifest, thread: &Thread, summary: &str, merged: Option<&str>) -> String {
+    let (title, body) = match (merged, headline(summary)) {
+        (Some(merged), _) => (format!("Merge {merged} into {}", thread.charter.branch), summary),
+        (None, Some((headline, rest))) => (headline.to_owned(), rest),
+        (None, None) => {
+            (thread.item().map_or_else(|| thread.charter.title.clone(), |item| Task::of(item).title), summary)
+        }
+    };
+    compose(subject(manifest, thread, &title), [wrap(body, "")], trailer(thread))
+}
+
+/// A summary's first sentence and the rest, if that sentence can be a subject. "Done" cannot.
+fn headline(summary: &str) -> Option<(&str, &str)> {
+    let summary = summary.trim();
+    let line = summary.lines().next()?;
+    let ends_sentence = |at: &usize| line[at + 2..].starts_with(|c: char| !c.is_lowercase());
+    let end = line.match_indices(". ").map(|(at, _)| at).find(ends_sentence).map_or(line.len(), |at| at + 1);
+    let (first, rest) = summary.split_at(end);
+    let fits = first.chars().count() <= WIDTH && first.split_whitespace().count() >= 3;
+    fits.then(|| (first.trim_end().trim_end_matches('.'), rest.trim_start()))
+}
+
+/// For a round of work, under the thread's title.
 pub fn of_work(manifest: &Manifest, thread: &Thread, summary: &str) -> String {
     compose(subject(manifest, thread, &thread.charter.title), [wrap(summary, "")], trailer(thread))
 }
@@ -65,4 +88,21 @@ fn wrap(paragraph: &str, bullet: &str) -> String {
         .word_separator(textwrap::WordSeparator::AsciiSpace)
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
     textwrap::fill(&text::line(paragraph, PARAGRAPH_LIMIT), options)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_first_sentence_is_the_subject() {
+        assert_eq!(
+            headline("Pluralize cactus as cacti. It was wrong."),
+            Some(("Pluralize cactus as cacti", "It was wrong."))
+        );
+        assert_eq!(headline("Read a.b, e.g. twice\r\n\r\nWhy"), Some(("Read a.b, e.g. twice", "Why")));
+        for summary in ["", "Done.", &"too long ".repeat(9)] {
+            assert_eq!(headline(summary), None);
+        }
+    }
 }

@@ -51,6 +51,17 @@ fn merges_pass_through_the_merge_and_message_hooks() {
 }
 
 #[test]
+fn a_round_is_named_by_its_summary_unless_the_message_hook_refuses_that() {
+    let shop = Shop::with_agent("", "");
+    shop.sh("sed 's/Done[.]/Mark it as done./' agent.sh > new; mv new agent.sh; save agent; git push -q");
+    shop.run("fix: one").succeeded();
+    assert_eq!(shop.sh("git log -1 --format=%s main^2"), "Mark it as done");
+    shop.script(".git/hooks/commit-msg", "grep -q ^fix: \"$1\"");
+    shop.run("fix: two").succeeded();
+    assert_eq!(shop.sh("git log -1 --format=%s main^2"), "fix: two");
+}
+
+#[test]
 fn every_commit_that_lands_is_signed() {
     for merge in ["merge", "squash"] {
         let shop = Shop::with_agent(&format!("merge: {merge}"), "");
