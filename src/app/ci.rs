@@ -91,13 +91,7 @@ pub fn verify(cwd: &Path, env: &Env, exe: &Path, order: &CiOrder) -> Result<CiOu
     let outcome = judge(cwd, env, exe, order);
     let (verification, objections) = match &outcome {
         Ok(outcome) => (Some(&outcome.verification), outcome.objections.clone()),
-        Err(Fault { reason, message, detail, .. }) => (
-            None,
-            vec![Objection {
-                output: detail.clone().unwrap_or_default(),
-                ..Objection::new(*reason, message)
-            }],
-        ),
+        Err(fault) => (None, vec![fault.clone().into()]),
     };
     if let Some(file) = &order.junit {
         write(&cwd.join(file), &dossier::junit(verification, &objections), false)?;
@@ -122,11 +116,10 @@ fn judge(cwd: &Path, env: &Env, exe: &Path, order: &CiOrder) -> Result<CiOutcome
         return Err(Fault::new(Reason::CiExportInvalid, format!("the claims were exported for `{target}`"))
             .next("give that branch as --base, or ship the thread to the other with --to"));
     }
-    let text = repo.read(&newest_tip(repo, target)?, Manifest::FILE)?.ok_or_else(|| {
+    let manifest = ctx.manifest_at(&newest_tip(repo, target)?)?.ok_or_else(|| {
         Fault::config(format!("{target} has no {}, so its checks are unknown", Manifest::FILE))
             .next(format!("commit that file on {target}, and push it"))
     })?;
-    let manifest = Manifest::parse(&String::from_utf8_lossy(&text))?;
     crate::store::private_dir(&ctx.project.state)?;
     let subject = Subject { target: target.clone(), head, claims: export.claims.clone(), workspace: None };
     let verification = verify::commit(&ctx, &manifest, &subject, true)?;

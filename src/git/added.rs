@@ -13,13 +13,35 @@ type Visit<'a> = &'a mut dyn FnMut(&Commit, &str, usize, &str);
 
 impl Repo {
     /// Visits the lines that each commit of `base..head` adds. A merge adds only what git would not have
-    /// merged by itself, and a moved file adds nothing. No attribute of the repository can hide a file.
-    pub fn added_lines(&self, base: &Commit, head: &Commit, visit: Visit) -> Result<()> {
+    /// merged by itself, and a moved file adds nothing. No attribute of the repository can hide a file,
+    /// and only those at `skipped` are passed over.
+    pub fn added_lines(&self, base: &Commit, head: &Commit, skipped: &[&String], visit: Visit) -> Result<()> {
         self.git(["log", "--patch", "--remerge-diff", "--unified=0", "--text", "--find-renames", "--root"])
             .args(["--no-textconv", "--no-ext-diff", "--no-color", "--no-show-signature", "--no-notes"])
             .args(["--no-relative", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short"])
-            .args(["--format=commit %H", &format!("{base}..{head}"), "--"])
+            .args([
+                "--full-history",
+                "--sparse",
+                "--no-follow",
+                "--format=commit %H",
+                &format!("{base}..{head}"),
+                "--",
+            ])
+            .args(skipped.iter().map(|path| format!(":(top,exclude,literal){path}")))
             .stream(|pipe| walk(BufReader::new(pipe), head.clone(), visit))
+    }
+
+    /// The paths at which some commit of `base..head` brings in a file of over `bytes`.
+    pub fn added_over(&self, base: &Commit, head: &Commit, bytes: u64) -> Result<Vec<String>> {
+        let objects =
+            self.git(["rev-list", "--objects", "--missing=allow-any", &format!("{base}..{head}"), "--"]);
+        let mut paths = Vec::new();
+        for (id, path) in objects.text()?.lines().filter_map(|line| line.split_once(' ')) {
+            if self.stored_size(id)?.is_some_and(|size| size > bytes) {
+                paths.push(path.to_owned());
+            }
+        }
+        Ok(paths)
     }
 }
 

@@ -17,7 +17,6 @@ use super::{
 use crate::model::{Commit, Doing, Result};
 
 const LINK: u32 = 0o120_000;
-const SUBMODULE: u32 = 0o160_000;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Blob {
@@ -28,12 +27,6 @@ pub struct Blob {
 impl Repo {
     pub fn main_checkout(&self) -> Option<Tree> {
         self.root().map(|root| Tree::owners(self, root.to_owned(), self.common_dir().to_owned()))
-    }
-
-    /// The file or the link at a path in a commit.
-    pub fn stored(&self, commit: &Commit, path: &str) -> Result<Option<Blob>> {
-        let entry = self.file_entry(commit, path)?.map(|(mode, id)| Blob { mode: mode.cast_unsigned(), id });
-        Ok(entry.filter(|blob| blob.mode != SUBMODULE))
     }
 
     pub fn store_blob(&self, bytes: Vec<u8>) -> Result<String> {

@@ -10,11 +10,11 @@ use std::{
 
 use git2::{ErrorCode, ObjectType, Oid, Repository, RepositoryOpenFlags, Sort, TreeWalkMode};
 
-use super::{Repo, repo::Layout, run::lossy};
+use super::{Blob, Repo, repo::Layout, run::lossy};
 use crate::model::{Commit, CommitLine, Doing, Fault, Reason, Result, text};
 
-const FOLDER: i32 = 0o040_000;
-const SUBMODULE: i32 = 0o160_000;
+const FOLDER: u32 = 0o040_000;
+const SUBMODULE: u32 = 0o160_000;
 
 type Read<T> = Result<T, git2::Error>;
 
@@ -230,36 +230,42 @@ impl Repo {
 
     /// Names the content of a file or folder in a commit.
     pub fn entry_id(&self, commit: &Commit, path: &str) -> Result<Option<String>> {
-        Ok(self.entry(commit, path)?.map(|(_, id)| id))
+        Ok(self.entry(commit, path)?.map(|entry| entry.id))
     }
 
     /// The mode and the object id of a path in a commit.
-    fn entry(&self, commit: &Commit, path: &str) -> Result<Option<(i32, String)>> {
+    fn entry(&self, commit: &Commit, path: &str) -> Result<Option<Blob>> {
         self.reading(|git| {
             let entry = optional(self.tree_of(git, commit)?.get_path(Path::new(path)))?;
-            Ok(entry.map(|entry| (entry.filemode(), entry.id().to_string())))
+            Ok(entry.map(|entry| Blob { mode: entry.filemode().cast_unsigned(), id: entry.id().to_string() }))
         })
     }
 
     /// The same, unless the path is a folder.
-    pub(super) fn file_entry(&self, commit: &Commit, path: &str) -> Result<Option<(i32, String)>> {
-        Ok(self.entry(commit, path)?.filter(|(mode, _)| *mode != FOLDER))
+    pub(super) fn file_entry(&self, commit: &Commit, path: &str) -> Result<Option<Blob>> {
+        Ok(self.entry(commit, path)?.filter(|entry| entry.mode != FOLDER))
     }
 
-    fn blob_id(&self, commit: &Commit, path: &str) -> Result<Option<String>> {
-        Ok(self.file_entry(commit, path)?.filter(|(mode, _)| *mode != SUBMODULE).map(|(_, id)| id))
+    /// The file or the link at a path in a commit.
+    pub fn stored(&self, commit: &Commit, path: &str) -> Result<Option<Blob>> {
+        Ok(self.file_entry(commit, path)?.filter(|entry| entry.mode != SUBMODULE))
     }
 
     /// The size in bytes of a file as it is stored in a commit.
     pub fn size(&self, commit: &Commit, path: &str) -> Result<Option<u64>> {
-        let Some(blob) = self.blob_id(commit, path)? else { return Ok(None) };
-        let header = self.reading(|git| {
-            optional(git.odb()?.read_header(Oid::from_str_ext(&blob, git.object_format())?))
-        })?;
-        match header {
-            Some((size, _)) => Ok(Some(size as u64)),
+        let Some(Blob { id: blob, .. }) = self.stored(commit, path)? else { return Ok(None) };
+        match self.stored_size(&blob)? {
             None => Ok(self.git(["cat-file", "-s", &blob]).text()?.parse().ok()),
+            size => Ok(size),
         }
+    }
+
+    /// `None` for an object that a partial clone has not fetched.
+    pub(super) fn stored_size(&self, object: &str) -> Result<Option<u64>> {
+        self.reading(|git| {
+            let header = optional(git.odb()?.read_header(Oid::from_str_ext(object, git.object_format())?))?;
+            Ok(header.map(|(size, _)| size as u64))
+        })
     }
 
     /// A commit's object without its tree and its signature.
@@ -276,7 +282,7 @@ impl Repo {
 
     /// A file as it is stored in a commit.
     pub fn read(&self, commit: &Commit, path: &str) -> Result<Option<Vec<u8>>> {
-        self.blob_id(commit, path)?.map(|id| self.blob(&id)).transpose()
+        self.stored(commit, path)?.map(|blob| self.blob(&blob.id)).transpose()
     }
 
     pub fn blob(&self, blob: &str) -> Result<Vec<u8>> {

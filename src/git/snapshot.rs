@@ -2,7 +2,7 @@
 
 use std::{fs, io, path::Path};
 
-use super::{Repo, Tree};
+use super::{Blob, Repo, Tree};
 use crate::model::{Commit, Doing, Result};
 
 const FIXED_DATE: &str = "2000-01-01T00:00:00Z";
@@ -48,7 +48,7 @@ impl Tree {
     }
 }
 
-/// What `overlay` puts at a path.
+/// What `overlay_files` puts at a path.
 #[derive(Debug, Clone)]
 pub enum Laid {
     /// The file as this commit has it, or no file if it has none.
@@ -60,7 +60,8 @@ impl Repo {
     /// A commit of `base` with some files laid over it. It has the parents, authors and message of `like`,
     /// so that only its files tell the two apart. The same arguments give the same commit.
     pub fn overlay_files(&self, base: &Commit, like: &Commit, files: &[(String, Laid)]) -> Result<Commit> {
-        let tree = if files.is_empty() { self.tree_id(base)? } else { self.laid_over(base, files)? };
+        let blobs = files.iter().map(|(path, laid)| Ok((path.clone(), self.laid_blob(base, path, laid)?)));
+        let tree = self.files_with(base, &blobs.collect::<Result<Vec<_>>>()?)?;
         let object = [format!("tree {tree}\n").into_bytes(), self.lineage_and_message(like)?].concat();
         self.git(["hash-object", "-t", "commit", "--literally", "-w", "--stdin"]).input(object).commit()
     }
@@ -77,21 +78,14 @@ impl Repo {
             .commit()
     }
 
-    fn laid_over(&self, base: &Commit, files: &[(String, Laid)]) -> Result<String> {
-        let mut entries = String::new();
-        for (path, laid) in files {
-            let file_in = |commit| self.file_entry(commit, path);
-            let (mode, id) = match laid {
-                // Mode 0 removes the path, whatever the id.
-                Laid::From(commit) => file_in(commit)?.unwrap_or((0, base.to_string())),
-                Laid::Bytes(bytes) => (
-                    file_in(base)?.map_or(0o100_644, |(mode, _)| mode),
-                    self.git(["hash-object", "-w", "--stdin"]).input(bytes.clone()).text()?,
-                ),
-            };
-            entries.push_str(&format!("{mode:o} {id}\t{path}\0"));
+    fn laid_blob(&self, base: &Commit, path: &str, laid: &Laid) -> Result<Option<Blob>> {
+        match laid {
+            Laid::From(commit) => self.file_entry(commit, path),
+            Laid::Bytes(bytes) => {
+                let mode = self.file_entry(base, path)?.map_or(0o100_644, |old| old.mode);
+                Ok(Some(Blob { mode, id: self.store_blob(bytes.clone())? }))
+            }
         }
-        self.with_entries(base, entries)
     }
 
     /// The id of a commit's files after these lines of `update-index --index-info`.

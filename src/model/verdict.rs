@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::{Commit, Digest, Reason};
+use super::{Commit, Digest, Fault, Reason};
 
 /// A statement, the file that it is about, and the command that judges it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -111,6 +111,12 @@ pub struct Objection {
 impl Objection {
     pub fn new(reason: Reason, what: impl Into<String>) -> Self {
         Self { reason, what: what.into(), command: None, output: String::new(), log: None }
+    }
+}
+
+impl From<Fault> for Objection {
+    fn from(fault: Fault) -> Self {
+        Self { output: fault.detail.unwrap_or_default(), ..Self::new(fault.reason, fault.message) }
     }
 }
 

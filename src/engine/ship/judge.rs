@@ -80,10 +80,7 @@ impl Shipment<'_> {
 impl From<Fault> for Obstacle {
     fn from(fault: Fault) -> Self {
         match fault.reason {
-            Reason::HookRejected => {
-                let output = fault.detail.unwrap_or_default();
-                Self::Objections(vec![Objection { output, ..Objection::new(fault.reason, fault.message) }])
-            }
+            Reason::HookRejected => Self::Objections(vec![fault.into()]),
             _ => Self::Fault(fault),
         }
     }

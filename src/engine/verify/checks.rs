@@ -5,7 +5,7 @@ use std::{fs::File, io::BufReader};
 use super::{
     Findings,
     compare::{Comparison, Settled, Unknown, compare},
-    job::Ending,
+    job::{Ending, REPORT_MIB_LIMIT},
     listed, objection, output,
     results::last_part,
 };
@@ -110,6 +110,9 @@ pub fn judge(check: &Check, base: Option<&Settled>, head: &Settled, findings: &m
                 }
                 Unknown::StoppedEarly => ("an old failure keeps the rest of it from running".into(), None),
                 Unknown::NothingPasses => ("it shows no test that passes, as on the base".into(), None),
+                Unknown::UnreadReport => {
+                    (format!("its report is over {REPORT_MIB_LIMIT} MiB, and was not read"), None)
+                }
                 Unknown::Confined => ("confinement stops some of its tests".into(), None),
             };
             let install = || format!("Install the program of the check `{name}`.");

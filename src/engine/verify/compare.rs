@@ -101,6 +101,7 @@ pub enum Unknown {
     NoTestResults,
     StoppedEarly,
     NothingPasses,
+    UnreadReport,
     /// Confinement, and not the code, may be why its old failures fail.
     Confined,
 }
@@ -122,7 +123,11 @@ pub fn compare(base: Option<&Settled>, head: &Settled) -> Comparison {
         }
     }
     if head.passed {
-        return Comparison::Passed;
+        return if head.run.unread_report {
+            Comparison::Unknown(Unknown::UnreadReport)
+        } else {
+            Comparison::Passed
+        };
     }
     let regression = |tests| Comparison::Regression { tests, debt: Vec::new() };
     let failing = || head.tests().iter().flat_map(|tests| tests.failures.keys().cloned()).collect();

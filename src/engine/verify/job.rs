@@ -22,7 +22,8 @@ use crate::{
     process::End,
 };
 
-const REPORT_BYTE_LIMIT: u64 = 256 << 20;
+/// Reading a report takes about nine times its size in memory.
+pub const REPORT_MIB_LIMIT: u64 = 32;
 /// Names every test that passed, and keeps one broken file from stopping the others.
 const PYTEST_FLAGS: &str = "-rfEp --continue-on-collection-errors";
 
@@ -80,6 +81,9 @@ pub struct Run {
     pub left_behind: Vec<String>,
     /// `None` where no known runner or report was seen.
     pub tests: Option<Tests>,
+    /// It wrote a report that is too large to read.
+    #[serde(default)]
+    pub unread_report: bool,
     pub fingerprint: u64,
     /// The first line in which a tool says that it could not do its work.
     pub trouble: Option<String>,
@@ -164,11 +168,18 @@ impl Step {
         };
 
         let root = tree.root().to_string_lossy();
-        let read_log = || output::read(BufReader::new(fs::File::open(&log)?), &root);
+        let read_log = || match ending {
+            // There is no verdict to find in it.
+            Ending::Flooded => output::read(finished.tail.as_bytes(), &root),
+            _ => output::read(BufReader::new(fs::File::open(&log)?), &root),
+        };
         let output = read_log().doing(format_args!("read {}", log.display()))?;
         let read_report = |path| Tests::from_report(&String::from_utf8_lossy(&fs::read(path).ok()?), &root);
-        let reported =
-            results::sum(self.report_files(tree.root(), &own_report).into_iter().filter_map(read_report));
+        let is_small =
+            |path: &PathBuf| path.metadata().is_ok_and(|file| file.len() <= REPORT_MIB_LIMIT << 20);
+        let (small, large): (Vec<_>, Vec<_>) =
+            self.report_files(tree.root(), &own_report).into_iter().partition(is_small);
+        let reported = results::sum(small.into_iter().filter_map(read_report));
         let mut tests = match (reported, output.tests) {
             // The packages of a monorepo overwrite one another's report, and then the output tells more.
             (Some(reported), Some(printed)) if printed.passed <= reported.passed => {
@@ -183,6 +194,7 @@ impl Step {
             ending,
             left_behind: finished.left_behind,
             tests,
+            unread_report: !large.is_empty(),
             fingerprint: output.fingerprint,
             trouble: output.trouble,
             evidence: Evidence {
@@ -207,9 +219,7 @@ impl Step {
                 |path: &PathBuf| path.strip_prefix(root).is_ok_and(|inside| reports.is_match(inside));
             files.extend(walk.flatten().map(walkdir::DirEntry::into_path).filter(is_report));
         }
-        files.retain(|path| {
-            path.symlink_metadata().is_ok_and(|file| file.is_file() && file.len() <= REPORT_BYTE_LIMIT)
-        });
+        files.retain(|path| path.symlink_metadata().is_ok_and(|file| file.is_file()));
         files
     }
 }

@@ -173,7 +173,7 @@ pub fn thorough(command: &str) -> String {
         let (runner, flags) =
             if part.runs(&["cargo"]) && !has(&["--no-fail-fast", "--fail-fast", "--max-fail", "--no-run"]) {
                 (["cargo test", "cargo nextest run"], " --no-fail-fast")
-            } else if part.runs(&["go"]) {
+            } else if part.runs(&["go"]) && !has(&["-C"]) {
                 (["go test", "go test"], " -v -count=1")
             } else if words.iter().any(|word| word == "unittest") && !has(&["-v", "-q"]) {
                 (["-m unittest discover", "-m unittest"], " -v")
@@ -254,7 +254,9 @@ mod tests {
             "cd a && X=1 cargo test --no-fail-fast -q -- b; go test -v -count=1 ./..."
         );
         assert_eq!(thorough("python3 -m unittest discover -s t"), "python3 -m unittest discover -v -s t");
-        for same in ["cargo test --no-fail-fast", "grep 'cargo test' README.md", "cargo test-all"] {
+        for same in
+            ["cargo test --no-fail-fast", "grep 'cargo test' README.md", "cargo test-all", "go test -C a"]
+        {
             assert_eq!(thorough(same), same);
         }
     }

@@ -86,12 +86,9 @@ fn without_empty_claims(thread: &Thread) -> Subject {
 /// The remote's tip may be ahead of the local target branch, and have a newer manifest.
 fn manifest_for(context: &Context, tip: &Commit, thread: &Thread) -> Result<Manifest> {
     let repo = context.repo();
-    match repo.read(tip, Manifest::FILE)? {
-        Some(text) if repo.contains(tip, &repo.require_tip(&thread.target)?)? => {
-            Manifest::parse(&String::from_utf8_lossy(&text))
-        }
-        _ => manifest(context, thread),
-    }
+    let is_newest = repo.contains(tip, &repo.require_tip(&thread.target)?)?;
+    let newest = if is_newest { context.manifest_at(tip)? } else { None };
+    newest.map_or_else(|| manifest(context, thread), Ok)
 }
 
 fn manifest(context: &Context, thread: &Thread) -> Result<Manifest> {

@@ -80,9 +80,17 @@ pub fn examine(
     let mut findings = Findings::default();
     let workspace = workspace.and_then(Path::to_str);
     let mut scan = Scan { delta, workspace, found: BTreeMap::new(), key_header: None, conflict_start: None };
-    repo.added_lines(&delta.base, &delta.head, &mut |commit, path, number, line| {
-        scan.read(commit, path, number, line);
-    })?;
+    // Git would hold each of these in memory, and the owner is asked about them anyway.
+    let large = large_files(repo, delta)?;
+    let large: BTreeSet<_> = large.iter().collect();
+    repo.added_lines(
+        &delta.base,
+        &delta.head,
+        &Vec::from_iter(large.clone()),
+        &mut |commit, path, number, line| {
+            scan.read(commit, path, number, line);
+        },
+    )?;
 
     let concern = |reason, what: String, lines: Vec<String>, paths: &BTreeSet<&String>| -> Result<Concern> {
         let contents =
@@ -121,15 +129,10 @@ pub fn examine(
         }
     }
 
-    let (mut large, mut generated) = (BTreeSet::new(), BTreeSet::new());
-    for change in delta.changes().filter(|change| change.status != ChangeStatus::Deleted) {
-        if repo.size(&delta.head, &change.path)?.is_some_and(|size| size > LARGE_FILE_BYTES) {
-            large.insert(&change.path);
-        }
-        if change.status == ChangeStatus::Added && !manifest.is_test(&change.path) {
-            generated.extend(generated_folder(&change.path));
-        }
-    }
+    let added = delta
+        .changes()
+        .filter(|change| change.status == ChangeStatus::Added && !manifest.is_test(&change.path));
+    let generated: BTreeSet<_> = added.filter_map(|change| generated_folder(&change.path)).collect();
     for folder in generated {
         if repo.entry_id(&delta.base, folder)?.is_none() {
             let what = format!(
@@ -153,6 +156,19 @@ pub fn examine(
         }
     }
     Ok(findings)
+}
+
+/// With those that a later commit takes out again, since the history is published too.
+fn large_files(repo: &Repo, delta: &Delta) -> Result<Vec<String>> {
+    let is_one_commit = repo.show(&delta.head)?.parents == [delta.base.clone()];
+    let mut large =
+        if is_one_commit { Vec::new() } else { repo.added_over(&delta.base, &delta.head, LARGE_FILE_BYTES)? };
+    for change in delta.changes() {
+        if repo.size(&delta.head, &change.path)?.is_some_and(|size| size > LARGE_FILE_BYTES) {
+            large.push(change.path.clone());
+        }
+    }
+    Ok(large)
 }
 
 /// The path up to and including a folder that nobody writes by hand.

@@ -114,7 +114,7 @@ fn added_lines_include_those_removed_later_and_those_a_merge_brings_in_itself() 
             git merge -q --no-commit side; echo evil >> a; save merge");
     let mut seen = Vec::new();
     let mut note = |_: &_, path: &str, line, text: &str| seen.push(format!("{path}:{line}:{text}"));
-    lab.repo().added_lines(&base, &lab.commit("HEAD"), &mut note).unwrap();
+    lab.repo().added_lines(&base, &lab.commit("HEAD"), &[&"absent".into()], &mut note).unwrap();
     seen.sort();
     assert_eq!(seen, ["a:10:evil", "a:5:five", "two words:1:++ x", "two words:2:commit y"]);
 }

@@ -117,6 +117,17 @@ fn a_secret_in_an_earlier_commit_is_found_and_never_recorded() {
 }
 
 #[test]
+fn what_is_too_large_to_read_is_a_question() {
+    let grow = |mib: u8, file: &str| format!("dd if=/dev/null of={file} bs=1048576 seek={mib}");
+    let bed = Bed::new(&format!("verify: {{test: '{}'}}", grow(33, "$ORK_JUNIT")), "echo >a");
+    let work = format!("{}; git add -A; git commit -qm oops; rm big; echo >b", grow(21, "big"));
+    let found = bed.verify(&bed.subject(&work, &[]), false);
+    let [file, report] = &found.concerns[..] else { panic!("{found:?}") };
+    assert_eq!((&*file.what, &*file.detail), ("adds 1 file of over 20 MiB", "big"));
+    assert!(report.what.contains("over 32 MiB"), "{report:?}");
+}
+
+#[test]
 fn a_report_counts_only_if_this_run_wrote_it() {
     let report = r#"<testsuite><testcase classname="a" name="one"/><testcase name="two"><skipped/></testcase></testsuite>"#;
     let checks = r#"verify: {writes: 'cp report "$ORK_JUNIT"', silent: 'true', links: 'ln -s "$PWD/report" "$ORK_JUNIT"'}"#;
