@@ -70,10 +70,7 @@ pub fn tell(thread: &Thread, event: &Event) -> Vec<(Tone, String)> {
                 stat.removed
             ),
         ),
-        Event::SessionSeen(Session { runtime, model: Some(model), effort, .. }) => (
-            Plain,
-            format!("{runtime} {model}{}", effort.map(|effort| format!(" {effort}")).unwrap_or_default()),
-        ),
+        Event::SessionSeen(session) if session.model.is_some() => (Plain, session.to_string()),
         Event::Rotated { from, to, why } if from == to => (Plain, format!("a new session on {to}: {why}")),
         Event::Rotated { from, to, why } => (Plain, format!("moves from {from} to {to}: {why}")),
         Event::SessionLost => (Plain, "the session is gone, so a new one starts".to_owned()),
