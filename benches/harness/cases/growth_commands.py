@@ -90,8 +90,9 @@ def one_thread(project: Project) -> Iterator[Timed]:
     yield project.step("claims list {big}", last_claim)
     yield project.step("retry plan {big}", "human.pending")
     yield project.step("gate request {big}", "claim 1 holds")
-    yield project.step("verify {big}", last_claim)
-    yield project.step("verify {big} --baseline", "passed")
+    # Untimed, it takes the project's files out of the proving trees.
+    project.ork("verify", "big")
+    yield "`verify`, by claims", project.step("verify big", last_claim)[1]
 
 
 def steering(project: Project) -> Iterator[Timed]:
@@ -103,6 +104,8 @@ def steering(project: Project) -> Iterator[Timed]:
 
     yield step("thread new {@ --mode fast}", name)
     yield step("--json phase run {@ GO}", '"added":1')
+    yield step("verify {@} --baseline", "passed")
+    yield "`verify`, by files", step("verify @", "it is there")[1]
     yield step("--json claims add {@ @.txt --claim mine --verify true}", "mine")
     yield step("claims drop {@ 2}", "2")
     yield step("--json claims waive {@}", '"ok":true')

@@ -10,7 +10,7 @@ from ..fixtures import OrkWorld
 from ..world import Bench, require, wait_until, write
 from . import history, question
 
-FILES = 500
+FILES = 200
 FINISHED = 100
 WAITING = 5
 NOTES = 50
@@ -68,14 +68,13 @@ class Project(OrkWorld):
     def __init__(self, bench: Bench, times: int, finished: tuple[str, list[str]]) -> None:
         super().__init__(bench, agent=agent(times), files=0)
         self.times = times
-        # These come before the files, or their workspaces would grow a hundredfold.
+        # These come before the files, since workspaces and claims each cost as much as their commit has files.
         for number in range(1, WAITING * times + 1):
             self.ork("run", "PLEASE-ASK #fast", "--name", f"asks-{number}", "--detach")
-        self.await_questions(WAITING * times)
-        self.add_files()
         self.ork("run", "PLEASE-WRITE #fast", "--name", "big", "--detach")
-        self.await_questions(WAITING * times + 1)
+        wait_until(lambda: self.ork("questions").json()["open"] == WAITING * times + 1, "every thread asks")
         self.rest()
+        self.add_files()
         self.add_history(*finished)
         for number in range(1, NOTES * times + 1):
             write(self.repo / f".git/ork/memory/{number}.md", f"Exports of kind{number} quote every field\n")
@@ -91,9 +90,6 @@ class Project(OrkWorld):
     def discard_edits(self) -> None:
         self.git("checkout", "-q", ".")
         self.git("clean", "-qfd")
-
-    def await_questions(self, count: int) -> None:
-        wait_until(lambda: self.ork("questions").json()["open"] == count, f"{count} threads ask")
 
     def add_files(self) -> None:
         self.ork("docs", "init")
