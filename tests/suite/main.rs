@@ -7,6 +7,7 @@ mod conduct;
 mod config;
 mod git;
 mod hosts;
+mod limits;
 mod manual;
 mod memory;
 mod process;
