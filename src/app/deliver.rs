@@ -58,9 +58,9 @@ impl App {
                 if thread.landing.is_none() {
                     require_no_agent(&thread)?;
                     let retarget = order.to.clone().filter(|to| *to != thread.target).map(Event::Retargeted);
-                    let moved = self.commits_by_hand(&thread)?;
-                    let events = moved.into_iter().chain(retarget).chain([Event::Jumped(step)]);
-                    tx.append_all(id, events)?;
+                    tx.append_all(id, self.commits_by_hand(&thread)?)?;
+                    tx.thread(id)?.require_work_to_ship()?;
+                    tx.append_all(id, retarget.into_iter().chain([Event::Jumped(step)]))?;
                     if order.pull_request {
                         self.ask_for_pull_request(tx, id)?;
                     }

@@ -1,6 +1,11 @@
 //! Shows threads' progress while the pool drives them, and asks their questions in place.
 
-use std::{io::IsTerminal, sync::Arc};
+use std::{
+    collections::HashMap,
+    io::IsTerminal,
+    mem::{Discriminant, discriminant},
+    sync::Arc,
+};
 
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -103,6 +108,21 @@ pub fn paused(threads: &[Arc<Thread>]) -> Option<Fault> {
     threads.iter().find_map(|thread| show::paused(thread))
 }
 
+/// The model and the commit that were last named for each thread. Every phase reports them anew.
+#[derive(Default)]
+struct Said(HashMap<(ThreadId, Discriminant<Event>), String>);
+
+impl Said {
+    fn repeats(&mut self, thread: &ThreadId, event: &Event) -> bool {
+        let words = match event {
+            Event::SessionSeen(session @ Session { model: Some(_), .. }) => session.to_string(),
+            Event::Committed { commit, .. } => commit.to_string(),
+            _ => return false,
+        };
+        self.0.insert((thread.clone(), discriminant(event)), words.clone()) == Some(words)
+    }
+}
+
 /// Follows threads until they end or need an owner who is not there. Ctrl-C pauses them.
 pub fn drive(
     shell: &Shell,
@@ -112,6 +132,7 @@ pub fn drive(
 ) -> Result<(Vec<Arc<Thread>>, Option<Fault>)> {
     let (out, stop) = (shell.out, interrupt()?);
     let output = ids.len() == 1 && !out.json && std::io::stderr().is_terminal();
+    let mut said = Said::default();
     loop {
         let follow = Follow { threads: ids, mark, output, enough: &Thread::is_in_review, stop: &stop };
         let mut threads;
@@ -119,7 +140,8 @@ pub fn drive(
             let is_said_at_the_end = matches!(progress, Progress::Event(_, Entry { thread, event, .. })
                 if ids.contains(thread)
                     && matches!(event, Event::Asked { .. } | Event::Refused(_) | Event::Landed { .. } | Event::Mastered { .. }));
-            if !is_said_at_the_end {
+            let is_repeat = matches!(progress, Progress::Event(_, entry) if said.repeats(&entry.thread, &entry.event));
+            if !is_said_at_the_end && !is_repeat {
                 lines(&progress, ids.first().filter(|_| ids.len() == 1)).iter().for_each(|line| out.note(line));
             }
         })?;

@@ -4,14 +4,15 @@ use super::pty::Pty;
 use crate::support::{ORK, World};
 
 #[test]
-fn with_no_question_open_the_unfinished_threads_are_named() {
+fn a_thread_at_work_is_named_when_no_question_is_open_and_has_nothing_to_ship() {
     let world = World::new().agent(&[("GO", "exec sleep 600")]);
     assert_eq!(world.ork(&["questions"]).ok().stdout, "Nothing needs you.\n");
     world.ork(&["run", "slow #fast", "--detach"]).ok();
     crate::support::eventually("it is said to run", || {
         world.ork(&["questions"]).ok().stdout == "No question is open; slow is running in GO.\n"
     });
-    world.ork(&["thread", "drop", "slow"]).ok();
+    world.ork(&["thread", "pause", "slow"]).ok();
+    assert!(world.ork(&["ship", "slow"]).exits(1).stderr.contains("has nothing to ship yet"));
 }
 
 #[test]
@@ -23,4 +24,11 @@ fn a_note_that_starts_with_a_is_never_guessed_at() {
     terminal.send("a\r").wait_for("the diff: ork thread diff add-mark");
     terminal.send("\x03").wait_for("add-mark still waits for your answer");
     assert_eq!(terminal.exit(), 5);
+}
+
+#[test]
+fn a_commit_is_named_once() {
+    let world = World::new().agent(&[]);
+    let told = world.ork(&["run", "add a mark #auto"]).ok().stderr;
+    assert_eq!(told.lines().filter(|line| line.starts_with("  commit ")).count(), 1, "{told}");
 }
