@@ -40,7 +40,6 @@ pub struct Toolbox<'a> {
 
 impl<'a> Toolbox<'a> {
     /// `validate` adds the rules that depend on the thread. Its error is in words for the agent.
-    /// It does not see a report that holds questions.
     pub fn new(phase: AgentPhase, validate: impl Fn(&Report) -> Result<(), String> + 'a) -> Self {
         Self {
             phase,
@@ -61,12 +60,8 @@ impl<'a> Toolbox<'a> {
     /// Takes a report, which replaces any earlier one, or says what is wrong with it.
     pub fn submit(&mut self, report: Value) -> Result<(), String> {
         self.report = None;
-        let checked = Report::parse(self.phase, report).and_then(|report| {
-            if report.questions.is_empty() {
-                (self.validate)(&report)?;
-            }
-            Ok(report)
-        });
+        let checked =
+            Report::parse(self.phase, report).and_then(|report| (self.validate)(&report).map(|()| report));
         self.refusals = if checked.is_ok() { 0 } else { self.refusals + 1 };
         self.last_refusal = checked.as_ref().err().cloned();
         self.report = Some(checked?);

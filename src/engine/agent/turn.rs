@@ -94,7 +94,8 @@ impl Step<'_> {
             extras: self.extras,
             gate: shift.as_ref().map(|shift| shift as _),
             toolbox: Toolbox::new(phase, |report: &Report| {
-                thread.check_report(phase, report).and_then(|()| holds_no_token(report))
+                holds_no_token(report)?;
+                if report.questions.is_empty() { thread.check_report(phase, report) } else { Ok(()) }
             })
             .with_recall(|topic| handoff::fetch(thread, &output, earlier, topic)),
             stream_log: &folder.join(format!("{name}.log")),
@@ -114,7 +115,7 @@ impl Step<'_> {
     }
 }
 
-/// A report's words go into commit messages, exports and pull requests.
+/// A report's words go into commit messages, exports, pull requests and chats.
 fn holds_no_token(report: &Report) -> Result<(), String> {
     let words = crate::model::to_json(report).replace("\\n", " ");
     verify::token_in(&words).map_or(Ok(()), |kind| {

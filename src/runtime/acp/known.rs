@@ -10,6 +10,8 @@ use crate::{
 
 const OPENCODE: &str = "opencode";
 const GEMINI: &str = "gemini";
+/// The npm packages that hold them, which `npx` takes in place of the program.
+const PACKAGES: [(&str, &str); 2] = [(OPENCODE, "opencode-ai"), (GEMINI, "gemini-cli")];
 
 /// With one of these set, an agent that knows many services may pick a billed model by itself.
 const SERVICE_KEYS: [&str; 14] = [
@@ -35,8 +37,14 @@ pub fn allowed_env(env: &Env, paid_allowed: bool) -> Env {
     env
 }
 
+/// Whether the script runs the program. The value of an option, as in `--model gemini`, is no program.
 fn names(script: &str, program: &str) -> bool {
-    script.split_whitespace().filter_map(|word| word.rsplit('/').next()).any(|name| name.starts_with(program))
+    let words: Vec<_> = ["exec"].into_iter().chain(script.split_whitespace()).collect();
+    words.windows(2).any(|pair| {
+        let name = pair[1].rsplit('/').next().and_then(|name| name.split('@').next()).unwrap_or_default();
+        let is_value = pair[0].starts_with('-') && pair[0] != "--";
+        PACKAGES.contains(&(program, name)) || (name == program && !is_value)
+    })
 }
 
 /// Lets the agent keep its sessions and refresh its login. Its settings stay read-only, since a hook or
@@ -78,4 +86,19 @@ pub fn plain_command(script: &str) -> Option<(&str, &str)> {
 /// The command that opens a session in its agent's own interface. Only opencode's ids tell whose they are.
 pub fn opening(session: &str) -> Option<Vec<OsString>> {
     session.starts_with("ses_").then(|| [OPENCODE, "--session", session].map(OsString::from).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_program_itself_gets_its_login() {
+        for script in ["gemini --acp", "A=1 /opt/bin/gemini --acp", "npx -y @google/gemini-cli@1 --acp"] {
+            assert!(names(script, GEMINI), "{script}");
+        }
+        for script in ["other --model gemini", "other google/gemini-2.5-pro", "gemini-fork --acp"] {
+            assert!(!names(script, GEMINI), "{script}");
+        }
+    }
 }
