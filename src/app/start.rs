@@ -78,7 +78,8 @@ impl App {
             && !new.imported
             && let Some((slip, mode)) = request::mistyped_tag(&text, &workflows::MODES)
         {
-            return Err(Fault::usage(format!("there is no mode #{slip}; did you mean #{mode}?"))
+            let meant = library.named(mode)?.tag();
+            return Err(Fault::usage(format!("there is no mode #{slip}; did you mean {meant}?"))
                 .next("correct the tag; if it is no tag, put it in backticks or give --mode"));
         }
         let workflow = typed.map_or_else(|| library.usual(&policy.manifest), |name| library.named(name))?;
@@ -153,7 +154,7 @@ impl App {
             )
         });
         let caveats = squad.iter().flat_map(|squad| squad.caveats(manifest.parallel));
-        let unseen = base.and_then(|base| self.work_left_out(&base));
+        let unseen = base.iter().flat_map(|base| self.work_left_out(base));
         Ok(Opened {
             id,
             mark,
@@ -162,19 +163,19 @@ impl App {
     }
 
     /// What the owner has before them, and an agent that starts from `base` will not see.
-    fn work_left_out(&self, base: &str) -> Option<String> {
-        let checkout = self.ctx.repo().current()?;
-        if let Some(branch) = checkout.branch().filter(|branch| branch != base) {
-            return Some(format!(
+    fn work_left_out(&self, base: &str) -> Vec<String> {
+        let Some(checkout) = self.ctx.repo().current() else { return Vec::new() };
+        let elsewhere = checkout.branch().filter(|branch| branch != base).map(|branch| {
+            format!(
                 "it starts from {base}, not from your branch {branch}; to work on that one: --to {branch}"
-            ));
-        }
+            )
+        });
         let status = ["--no-optional-locks", "status", "--porcelain", "-uno", "--ignore-submodules=all"];
-        let edits =
-            checkout.git(status).args(["--", &format!(":!{}", Manifest::FILE), ":!.ork"]).bytes().ok()?;
-        (!edits.is_empty()).then(|| {
+        let edits = checkout.git(status).args(["--", &format!(":!{}", Manifest::FILE), ":!.ork"]).bytes();
+        let uncommitted = edits.is_ok_and(|edits| !edits.is_empty()).then(|| {
             "it does not see your uncommitted changes; to start from them: --with-changes".to_owned()
-        })
+        });
+        elsewhere.into_iter().chain(uncommitted).collect()
     }
 
     /// The rules for a thread that spawns others. Unless the owner has named a branch, they all land on the
@@ -228,15 +229,7 @@ impl App {
             if !probed.contains(&program) {
                 probed.push(program);
                 runtime::require_limits(choice.runtime(), &team.tools)?;
-                // One usable account or fallback is enough.
-                let mut faults = Vec::new();
-                let seats = Seat::in_order(&choice, self.settings(), self.env());
-                if !seats
-                    .iter()
-                    .any(|seat| seat.probe(self.settings()).map_err(|fault| faults.push(fault)).is_ok())
-                {
-                    return Err(faults.remove(0));
-                }
+                Seat::first_ready(&choice, self.settings(), self.env())?;
             }
         }
         workflow.spawned().try_for_each(|child| self.probe(manifest, child, flags, squad))

@@ -52,7 +52,7 @@ fn a_broken_manifest() {
 fn a_wrong_command() {
     let world = World::new();
     refused(&world, &["run", " #auto "], 2, "usage.invalid", "empty");
-    refused(&world, &["run", "x #Atuo"], 2, "usage.invalid", "did you mean #auto?");
+    refused(&world, &["run", "x #Atuo"], 2, "usage.invalid", "did you mean #Auto?");
     refused(&world, &["verify", "nothing"], 2, "thread.unknown", "nothing");
     refused(&world, &["verify"], 2, "usage.invalid", "no thread was named");
     refused(&world, &["thread", "new", "x", "--to", "trunk"], 2, "config.invalid", "trunk");

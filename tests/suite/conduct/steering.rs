@@ -199,7 +199,8 @@ fn a_run_says_which_of_the_owners_work_it_starts_without() {
     world.write("greet.sh", "echo half done");
     assert!(said().contains("--with-changes"));
     world.git(&["switch", "-qc", "feature"]);
-    assert!(said().contains("--to feature"));
+    let both = said();
+    assert!(both.contains("--to feature") && both.contains("--with-changes"), "{both}");
 }
 
 #[test]
