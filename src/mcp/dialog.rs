@@ -126,14 +126,13 @@ pub fn wording(Question { code, thread_name, ask, .. }: &Question) -> String {
 /// The reason for the recommendation, and what is to be judged.
 fn grounds(ask: &Ask) -> String {
     let details = text::clip(ask.details.trim(), DETAILS_LIMIT);
-    text::plain(format!("Why {}: {}\n{details}", ask.recommended, ask.why).trim_end()).into_owned()
+    text::plain(format!("{}\n{details}", ask.grounds()).trim_end()).into_owned()
 }
 
 fn label(ask: &Ask, choice: &Choice) -> String {
-    let remarks =
-        [(choice.key == ask.recommended, " (recommended)"), (choice.irreversible, " (irreversible)")];
-    let remarks: String = remarks.into_iter().filter_map(|(holds, remark)| holds.then_some(remark)).collect();
-    text::line(&format!("{}{remarks}: {}", choice.label, choice.consequence), 400)
+    let recommended = if choice.key == ask.recommended { " (recommended)" } else { "" };
+    let warning = choice.warning().unwrap_or_default();
+    text::line(&format!("{}{recommended}{warning}: {}", choice.label, choice.consequence), 400)
 }
 
 /// No field has a default, so a host that accepts a form unseen chooses nothing.

@@ -119,16 +119,15 @@ fn marks(question: &Question, choice: &Choice) -> String {
 }
 
 fn card(Listed { project, question }: &Listed, pulse: &Pulse) -> String {
-    let Question { code, thread_name, since, ask, .. } = question;
+    let Question { code, thread_name, ask, .. } = question;
     let mut about = vec![pulse.name(project, thread_name), code.to_string()];
-    about.extend(ask.blocks.map(|phase| format!("blocks {phase} for {}", text::span(pulse.at - *since))));
+    about.extend(question.blockage(pulse.at));
     about.extend(question.is_urgent(pulse.at).then(|| "urgent".to_owned()));
     about.extend(question.is_critical().then(|| ask.reason.to_string()));
     let mut lines = vec![about.join(" · "), ask.text.clone()];
     lines.extend(ask.options.iter().map(|choice| {
-        let Choice { key, label, consequence, irreversible, .. } = choice;
-        let warning = if *irreversible { " (irreversible)" } else { "" };
-        format!("{key}) {label}: {consequence}{warning}")
+        let Choice { key, label, consequence, .. } = choice;
+        format!("{key}) {label}: {consequence}{}", choice.warning().unwrap_or_default())
     }));
     lines.push(format!("★ {}: {}", ask.recommended, ask.why));
     if ask.topic == Topic::Score {

@@ -176,8 +176,7 @@ impl Pulse {
 
     /// A time in the owner's zone, with its day unless that is today.
     pub fn clock(&self, time: Time) -> String {
-        let [time, now] = [time, self.at].map(|time| time.with_timezone(&self.timezone));
-        time.format(if time.date_naive() == now.date_naive() { "%H:%M" } else { "%b %-d %H:%M" }).to_string()
+        wording::clock(time, self.at, self.timezone)
     }
 
     /// The present time, and the one mention of the zone.
