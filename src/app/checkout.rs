@@ -1,7 +1,6 @@
 //! Commands about the checkout that threads, sessions and the owner share.
 
 use std::{
-    io::{BufReader, Read},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -27,9 +26,6 @@ pub use crate::{
     engine::shared::line::Finding,
 };
 
-/// Twice the largest file that the journal takes, which an edit may hold before and after.
-const HOOK_BYTE_LIMIT: u64 = 64 << 20;
-
 #[derive(Debug, Clone, Default)]
 pub struct PublishOrder {
     /// Threads, sessions, unclaimed changes, or `me`.
@@ -48,11 +44,11 @@ pub struct Released {
 }
 
 /// Answers one call of an agent's hook. It opens no more than it needs, since it runs before every edit.
-pub fn gate(root: &Path, env: &Env, exe: &Path, caller: &Caller, input: impl Read) -> Value {
-    let input = &match serde_json::from_reader(BufReader::new(input.take(HOOK_BYTE_LIMIT))) {
+pub fn gate(root: &Path, env: &Env, exe: &Path, caller: &Caller, input: serde_json::Result<Value>) -> Value {
+    let input = &match input {
         Ok(input) => input,
         Err(error) => {
-            let cause = format!("its input is not JSON of at most {} MiB: {error}", HOOK_BYTE_LIMIT >> 20);
+            let cause = format!("its input is too long, or is not JSON: {error}");
             return hook_failed(&Value::Null, &Fault::usage(cause).next("make the edit in smaller steps"));
         }
     };

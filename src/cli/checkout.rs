@@ -19,6 +19,7 @@ use crate::{
     },
     model::{Fault, Reason, Result, ThreadId, text},
     process::Env,
+    runtime::hook_input,
 };
 
 const REGIONS_SHOWN: usize = 60;
@@ -247,6 +248,6 @@ pub fn gate(env: &Env) -> Option<ExitCode> {
     // The checkout may have moved since the hook was written.
     let root = if root.is_dir() { root } else { std::env::current_dir().unwrap_or(root) };
     let exe = std::env::current_exe().unwrap_or_default();
-    Out { json: true }.value(&checkout::gate(&root, env, &exe, &caller, std::io::stdin().lock()));
+    Out { json: true }.value(&checkout::gate(&root, env, &exe, &caller, hook_input()));
     Some(ExitCode::SUCCESS)
 }

@@ -67,7 +67,7 @@ fn commands_that_would_wipe_others_work_are_refused() {
 fn a_gate_that_cannot_decide_denies() {
     let world = project("");
     let reply = Output::of(world.command(ORK).args(["__gate", "claude"]).arg(&world.repo), "{").ok().json();
-    assert!(denial(&reply).unwrap_err().contains("failed: its input is not JSON of at most 64 MiB"));
+    assert!(denial(&reply).unwrap_err().contains("failed: its input is too long, or is not JSON"));
     let stale = Session::new(&world, "a", "first").hook("PreToolUse", &edit_call(FILE, "no such line", "x"));
     assert!(stale.unwrap_err().contains("read the file again"));
 }
