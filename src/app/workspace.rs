@@ -57,32 +57,47 @@ pub struct Collected {
 
 impl App {
     /// The thread's workspace, set up and with its services running, for confined commands.
-    pub fn enter(&self, id: &ThreadId) -> Result<Site> {
+    /// `note` is told of a wait.
+    pub fn enter(&self, id: &ThreadId, note: &dyn Fn(&str)) -> Result<Site> {
         self.workspace(id)?;
-        let thread = self.thread(id)?;
-        Workspace::open(&self.ctx, id)?.enter(
-            &self.ctx,
-            &self.ctx.manifest(&thread)?,
-            &thread.target,
-            Access::Commands,
-        )
+        self.enter_as(Access::Commands, &Workspace::open(&self.ctx, id)?, &*self.thread(id)?, note)
+    }
+
+    fn enter_as(
+        &self,
+        access: Access,
+        workspace: &Workspace,
+        thread: &Thread,
+        note: &dyn Fn(&str),
+    ) -> Result<Site> {
+        let manifest = self.ctx.manifest(thread)?;
+        if let Some(notice) = workspace.setup_notice(&self.ctx, &manifest)? {
+            note(&notice);
+        }
+        workspace.enter(&self.ctx, &manifest, &thread.target, access)
     }
 
     /// Pauses the thread, and readies its agent's session for the owner. With `shell`, or where there is no
     /// session, it is their shell.
-    pub fn attach(&self, id: &ThreadId, shell: bool) -> Result<Attachment> {
+    pub fn attach(&self, id: &ThreadId, shell: bool, note: &dyn Fn(&str)) -> Result<Attachment> {
         let thread = self.thread(id)?;
         thread.require_open()?;
         let resume = if let Drive::On(until) = &thread.drive { Some(until.clone()) } else { None };
         if resume.is_some() {
             self.pause(id)?;
         }
-        self.take_over(id, shell, resume.clone()).inspect_err(|_| {
+        self.take_over(id, shell, resume.clone(), note).inspect_err(|_| {
             let _ = self.give_back(id, resume);
         })
     }
 
-    fn take_over(&self, id: &ThreadId, shell: bool, resume: Option<Until>) -> Result<Attachment> {
+    fn take_over(
+        &self,
+        id: &ThreadId,
+        shell: bool,
+        resume: Option<Until>,
+        note: &dyn Fn(&str),
+    ) -> Result<Attachment> {
         let idle = Follow {
             threads: std::slice::from_ref(id),
             mark: self.mark()?,
@@ -93,7 +108,7 @@ impl App {
         let thread = self.follow(idle, &mut |_| {})?.1.remove(0);
         thread.require_open()?;
         let workspace = Workspace::open(&self.ctx, id)?;
-        let site = workspace.enter(&self.ctx, &self.ctx.manifest(&thread)?, &thread.target, Access::Owner);
+        let site = self.enter_as(Access::Owner, &workspace, &thread, note);
         let env = site.as_ref().map_or(self.env(), Site::env);
         let session = thread.session.as_ref().filter(|_| !shell);
         let session = session.and_then(|session| Some((session, session.id.as_deref()?)));

@@ -128,7 +128,7 @@ impl Enter {
 
 fn attach(shell: &Shell, which: &Which, own_shell: bool) -> Result<Done> {
     let (app, id) = shell.thread(which)?;
-    let attachment = app.attach(&id, own_shell)?;
+    let attachment = app.attach(&id, own_shell, &|wait| shell.out.note(wait))?;
     if let Some(fault) = attachment.trouble() {
         shell.out.note(&Ink::Warn.on(fault));
     }
@@ -149,7 +149,7 @@ fn attach(shell: &Shell, which: &Which, own_shell: bool) -> Result<Done> {
 
 fn exec(shell: &Shell, which: &Which, command: &[OsString]) -> Result<Done> {
     let (app, id) = shell.thread(which)?;
-    let site = app.enter(&id)?;
+    let site = app.enter(&id, &|wait| shell.out.note(wait))?;
     leave_keys_to_the_program()?;
     let code = match site.program(&command[0]).args(&command[1..]).attach(&Stop::new())? {
         End::Exit(code) => code,

@@ -199,18 +199,26 @@ impl Workspace {
         Ok(site)
     }
 
-    fn set_up(&self, ctx: &Context, manifest: &Manifest, target: &str, record: &mut Record) -> Result<()> {
-        let Some(command) = &manifest.worktree.setup else { return Ok(()) };
+    /// What to tell the owner if entering would first run `setup`, which can take minutes.
+    pub fn setup_notice(&self, ctx: &Context, manifest: &Manifest) -> Result<Option<String>> {
+        let Some(command) = manifest.worktree.setup.as_ref().filter(|_| !self.is_shared()) else {
+            return Ok(None);
+        };
         let contents = Contents::of(ctx.repo(), &self.tree.head()?, &manifest.worktree)?;
         let copies = Copies::find(ctx, &manifest.worktree)?;
         let setup = Setup { ctx, manifest, tree: &self.tree, contents: &contents, copies: &copies };
-        if setup.is_current(record)? {
-            return Ok(());
-        }
+        let is_current = setup.is_current(&self.record.reread(ctx).ok_or_else(missing)?)?;
+        Ok((!is_current).then(|| format!("Setting up the workspace: {}", text::line(command, 120))))
+    }
+
+    fn set_up(&self, ctx: &Context, manifest: &Manifest, target: &str, record: &mut Record) -> Result<()> {
+        let Some(notice) = self.setup_notice(ctx, manifest)? else { return Ok(()) };
         if let Role::Workspace(thread) = &record.role {
-            let text = format!("Setting up the workspace: {}", text::line(command, 120));
-            logs::notice(&ctx.project, thread, &text)?;
+            logs::notice(&ctx.project, thread, &notice)?;
         }
+        let contents = Contents::of(ctx.repo(), &self.tree.head()?, &manifest.worktree)?;
+        let copies = Copies::find(ctx, &manifest.worktree)?;
+        let setup = Setup { ctx, manifest, tree: &self.tree, contents: &contents, copies: &copies };
         note_skipped(record, &contents, &copies);
         if setup::is_on_target(ctx, target, &contents.commit)? && !self.tree.is_dirty(&record.skip)? {
             setup.remove_packages(&contents.untracked(self.root())?.kept)?;

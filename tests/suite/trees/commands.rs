@@ -75,7 +75,8 @@ fn attach_stops_the_agent_commits_the_owners_edit_and_hands_the_thread_back() {
 fn attach_starts_no_agent_on_a_new_thread_and_keeps_edits_that_a_hook_refuses() {
     let world = World::new().agent_with(&format!("{MANIFEST}worktree: {{setup: 'false'}}"), &[]);
     let [id, _, branch] = new_thread(&world, &["thread", "new", "by hand"]);
-    assert!(attach(&world, &id, "echo one >notes").ok().stderr.contains("setup `false`"));
+    let said = attach(&world, &id, "echo one >notes").ok().stderr;
+    assert!(said.contains("Setting up the workspace: false") && said.contains("setup `false`"), "{said}");
     assert!(world.ork(&["thread", "log", &id]).ok().stdout.contains("Setting up the workspace: false"));
     assert_eq!(
         (world.git(&["show", &format!("{branch}:notes")]), state(&world, &id)),
