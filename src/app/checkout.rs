@@ -8,7 +8,7 @@ use std::{
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{App, Follow, NewThread, steer::require_no_agent};
+use super::{App, NewThread, steer::require_no_agent};
 use crate::{
     checkout::{Author, Checkout, hook_failed, install, watcher},
     config::Stage,
@@ -193,14 +193,8 @@ impl App {
             shared: true,
             ..NewThread::default()
         })?;
-        let prepared = Follow {
-            threads: std::slice::from_ref(&opened.id),
-            mark: opened.mark,
-            output: false,
-            enough: &|thread| thread.running.is_none() && thread.workspace.is_some(),
-            stop: &Stop::new(),
-        };
-        self.follow(prepared, &mut |_| {}).map(|_| opened.id)
+        self.wait_for(&opened.id, &|thread| thread.running.is_none() && thread.workspace.is_some())
+            .map(|_| opened.id)
     }
 
     /// Ends an author's regions, and with `undo` takes their lines out of the files. An unclaimed change

@@ -23,8 +23,32 @@ pub struct ShipOrder {
     pub pull_request: bool,
 }
 
+/// What came of `verify`.
+pub enum Checked {
+    Thread(Box<Verification>),
+    Baseline(Vec<CheckResult>),
+}
+
 impl App {
-    pub fn verify(&self, id: &ThreadId, scope: VerifyScope) -> Result<Mark> {
+    /// Runs the claims and checks anew, and waits for them.
+    pub fn verify(&self, id: &ThreadId, scope: VerifyScope) -> Result<Checked> {
+        let mark = self.request_verification(id, scope)?;
+        let thread = self
+            .wait_for(id, &|thread| thread.verify_request.is_none() && !thread.is_running_for_owner())?
+            .remove(0);
+        let events = self.entries(id, mark)?.into_iter().map(|entry| entry.event);
+        let mut own =
+            events.skip_while(|event| !matches!(event, Event::Began(Work::Verify { asked: Some(_) })));
+        let outcome = own.find_map(|event| match event {
+            Event::Verified(verification) => Some(Ok(Checked::Thread(verification))),
+            Event::Baselined(checks) => Some(Ok(Checked::Baseline(checks))),
+            Event::Failed(fault) => Some(Err(fault)),
+            _ => None,
+        });
+        outcome.unwrap_or_else(|| Err(thread.wrong_state("was stopped before it was verified")))
+    }
+
+    pub fn request_verification(&self, id: &ThreadId, scope: VerifyScope) -> Result<Mark> {
         self.direct(id, |thread| require_no_agent(thread).map(|()| vec![Event::VerifyRequested(scope)]))
     }
 

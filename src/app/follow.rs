@@ -35,6 +35,13 @@ enum Wake {
 }
 
 impl App {
+    /// Waits, reporting nothing, until the thread is at rest or has had enough. Its descendants come after it.
+    pub fn wait_for(&self, id: &ThreadId, enough: &dyn Fn(&Thread) -> bool) -> Result<Vec<Arc<Thread>>> {
+        let threads = std::slice::from_ref(id);
+        let follow = Follow { threads, mark: self.mark()?, output: false, enough, stop: &Stop::new() };
+        Ok(self.follow(follow, &mut |_| {})?.1)
+    }
+
     /// Reports progress until every thread is at rest or has had enough, and returns the mark reached, the threads
     /// and then their descendants, which are followed with them.
     pub fn follow(

@@ -36,7 +36,7 @@ use std::{
 };
 
 pub use answers::{Answer, Answered, Listed, Shown};
-pub use deliver::ShipOrder;
+pub use deliver::{Checked, ShipOrder};
 pub use follow::{Follow, Progress};
 pub use integration::MergeOrder;
 pub use start::{NewThread, Opened};

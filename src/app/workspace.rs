@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use chrono::Utc;
 use serde::Serialize;
 
-use super::{App, Follow, Scope};
+use super::{App, Scope};
 pub use crate::engine::trees::{Listed, Use};
 use crate::{
     engine::{
@@ -15,7 +15,7 @@ use crate::{
         trees::{self, Access, Site, Workspace},
     },
     model::*,
-    process::{self, Stop},
+    process,
     runtime::{self, TakeOver},
 };
 
@@ -98,14 +98,8 @@ impl App {
         resume: Option<Until>,
         note: &dyn Fn(&str),
     ) -> Result<Attachment> {
-        let idle = Follow {
-            threads: std::slice::from_ref(id),
-            mark: self.mark()?,
-            output: false,
-            enough: &|thread| thread.running.is_none() && thread.workspace.is_some(),
-            stop: &Stop::new(),
-        };
-        let thread = self.follow(idle, &mut |_| {})?.1.remove(0);
+        let thread =
+            self.wait_for(id, &|thread| thread.running.is_none() && thread.workspace.is_some())?.remove(0);
         thread.require_open()?;
         let workspace = Workspace::open(&self.ctx, id)?;
         let site = self.enter_as(Access::Owner, &workspace, &thread, note);

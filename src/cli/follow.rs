@@ -77,19 +77,7 @@ pub fn lines(progress: &Progress, known: Option<&ThreadId>) -> Vec<String> {
 
 /// Waits, saying nothing, until the thread is at rest or has had enough.
 pub fn quietly(app: &App, id: &ThreadId, enough: &dyn Fn(&Thread) -> bool) -> Result<Arc<Thread>> {
-    Ok(family(app, id, enough)?.remove(0))
-}
-
-/// Like `quietly`, and returns the thread's descendants after it.
-pub fn family(app: &App, id: &ThreadId, enough: &dyn Fn(&Thread) -> bool) -> Result<Vec<Arc<Thread>>> {
-    let follow = Follow {
-        threads: std::slice::from_ref(id),
-        mark: app.mark()?,
-        output: false,
-        enough,
-        stop: &Stop::new(),
-    };
-    Ok(app.follow(follow, &mut |_| {})?.1)
+    Ok(app.wait_for(id, enough)?.remove(0))
 }
 
 /// A failure comes before a mere question.

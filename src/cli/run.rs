@@ -231,18 +231,10 @@ impl Retry {
 }
 
 fn plan(thread: &Thread) -> Done {
-    let objection = || gate::refusal(thread, &gate::objections(thread, thread.verified()?));
-    let fault = thread
-        .failure
-        .as_ref()
-        .map(|failure| failure.fault.clone())
-        .or_else(|| thread.stop())
-        .or_else(objection);
-    let Some(fault) = fault.filter(|_| !thread.is_finished()) else {
+    let Some((fault, attempts)) = thread.setback() else {
         let json = json!({"thread": thread.summary(), "plan": null});
         return Done::new(json, format!("{} is {}, with nothing to retry", thread.name(), thread.state()));
     };
-    let attempts = thread.failure.as_ref().map_or(thread.rounds, |failure| failure.attempts);
     let action = fault.reason.action();
     let rows = [
         ("reason", format!("{}: {}", fault.reason, fault.message)),

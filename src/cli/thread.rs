@@ -138,7 +138,7 @@ impl Command {
             }
             Self::Wait(which) => {
                 let (app, id) = shell.thread(&which)?;
-                let family = follow::family(&app, &id, &|_| false)?;
+                let family = app.wait_for(&id, &|_| false)?;
                 Ok(show::outcome(&family[0])
                     .stopped(follow::worst_stop(&family).or_else(|| follow::paused(&family))))
             }

@@ -3,10 +3,13 @@
 use serde_json::{Value, json};
 
 use super::{
-    Done, Shell, Which, follow,
+    Done, Shell, Which,
     out::{Ink, indent, symbol, table},
 };
-use crate::model::{story::Tone, text::count, *};
+use crate::{
+    app::Checked,
+    model::{story::Tone, text::count, *},
+};
 
 /// How many test names a list shows.
 const NAMES: usize = 8;
@@ -24,7 +27,6 @@ impl Verify {
     pub fn run(self, shell: &Shell) -> Result<Done> {
         let (app, id) = shell.thread(&self.which)?;
         let scope = if self.baseline { VerifyScope::Baseline } else { VerifyScope::Thread };
-        let mark = app.verify(&id, scope)?;
         if shell.out.is_interactive() {
             shell.out.note(&format!(
                 "{} {}",
@@ -32,17 +34,9 @@ impl Verify {
                 Ink::Bold.on("verifying on a clean checkout")
             ));
         }
-        let thread = follow::quietly(&app, &id, &|thread| {
-            thread.verify_request.is_none() && !thread.is_running_for_owner()
-        })?;
-        let events = app.entries(&id, mark)?.into_iter().map(|entry| entry.event);
-        let mut after_start =
-            events.skip_while(|event| !matches!(event, Event::Began(Work::Verify { asked: Some(_) })));
-        let done = match after_start
-            .find(|event| matches!(event, Event::Verified(_) | Event::Baselined(_) | Event::Failed(_)))
-        {
-            Some(Event::Verified(verification)) => verified(&thread, &verification, &app.standing()?),
-            Some(Event::Baselined(checks)) => {
+        let done = match app.verify(&id, scope)? {
+            Checked::Thread(verification) => verified(&*app.thread(&id)?, &verification, &app.standing()?),
+            Checked::Baseline(checks) => {
                 let text = if checks.is_empty() {
                     "the manifest has no checks".to_owned()
                 } else {
@@ -50,8 +44,6 @@ impl Verify {
                 };
                 Done::new(json!({"commit": app.base_of(&id)?, "claims": [], "checks": checks}), text)
             }
-            Some(Event::Failed(fault)) => return Err(fault),
-            _ => return Err(thread.wrong_state("was stopped before it was verified")),
         };
         if !shell.out.json && app.has_uncommitted(&id) {
             shell.out.note(&format!(

@@ -131,6 +131,16 @@ impl Thread {
         }
     }
 
+    /// What a retry would try to get past, and how many attempts that has had.
+    pub fn setback(&self) -> Option<(Fault, u32)> {
+        let objection = || gate::refusal(self, &gate::objections(self, self.verified()?));
+        match &self.failure {
+            _ if self.is_finished() => None,
+            Some(failure) => Some((failure.fault.clone(), failure.attempts)),
+            None => Some((self.stop().or_else(objection)?, self.rounds)),
+        }
+    }
+
     /// Why the thread stands short of where it was driven to, and the way on.
     pub fn stop(&self) -> Option<Fault> {
         let name = self.name();

@@ -144,7 +144,7 @@ fn apply(app: &App, verb: Verb, thread: &ThreadId) -> Result<()> {
     let marked = match verb {
         Verb::Pause => app.pause(thread),
         Verb::Resume | Verb::Retry => app.resume(thread),
-        Verb::Verify => app.verify(thread, VerifyScope::Thread),
+        Verb::Verify => app.request_verification(thread, VerifyScope::Thread),
         Verb::Drop => app.drop_thread(thread),
         Verb::Restore => app.restore(thread),
         Verb::Archive | Verb::Unarchive => return app.archive(thread, verb == Verb::Archive),
