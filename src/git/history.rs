@@ -68,12 +68,14 @@ fn canonical(path: &Path) -> Result<PathBuf> {
 }
 
 fn open(git_dir: &Path) -> Result<Repository> {
-    static ALLOW_PARTIAL_CLONES: Once = Once::new();
-    // Older gits marked a partial clone with an extension, for which libgit2 would refuse it.
+    static SET_OPTIONS: Once = Once::new();
+    // SAFETY: libgit2 reads these options only for a repository that it opens, and every opening waits here.
     #[expect(unsafe_code)]
-    ALLOW_PARTIAL_CLONES.call_once(|| {
-        // SAFETY: libgit2 reads the list only when it opens a repository, and every opening waits here.
-        let _ = unsafe { git2::opts::set_extensions(&["partialclone"]) };
+    SET_OPTIONS.call_once(|| unsafe {
+        // Older gits marked a partial clone with an extension, for which libgit2 would refuse it.
+        let _ = git2::opts::set_extensions(&["partialclone"]);
+        // By default no folder of over about 100 files is cached, so each look at one file would parse it anew.
+        let _ = git2::opts::set_cache_object_limit(ObjectType::Tree, 16 << 20);
     });
     Repository::open_ext(git_dir, RepositoryOpenFlags::NO_SEARCH, [] as [&OsStr; 0]).map_err(|error| {
         Fault::config(format!("cannot open the repository {}: {}", git_dir.display(), error.message()))
