@@ -58,7 +58,7 @@ pub struct Opened {
 impl App {
     pub fn start(&self, mut new: NewThread) -> Result<Opened> {
         new = self.with_item(self.with_issue(new)?)?;
-        let text = new.request.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let text = text::unix(&new.request);
         if text.len() > REQUEST_BYTE_LIMIT {
             return Err(Fault::usage("the request is over 256 KiB")
                 .next("keep it short, and give the rest with --attach FILE"));

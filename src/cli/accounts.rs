@@ -22,7 +22,7 @@ pub enum Command {
         /// Your name for it
         id: String,
         /// claude or codex
-        #[arg(long)]
+        #[arg(long, value_parser = super::run::one_of::<RuntimeName>)]
         runtime: RuntimeName,
         /// The folder in which the program keeps this login
         #[arg(long)]

@@ -1,6 +1,6 @@
 //! `ork run`, `ork phase` and `ork retry`: the commands that set agents to work.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, str::FromStr};
 
 use serde_json::json;
 use strum::IntoEnumIterator;
@@ -15,16 +15,22 @@ use crate::{
     model::{self, *},
 };
 
+/// Reads one of the model's words, and names them all if it is none.
+pub(super) fn one_of<T: IntoEnumIterator + FromStr + ToString>(typed: &str) -> Result<T, String> {
+    let choices = || T::iter().map(|choice| choice.to_string()).collect::<Vec<_>>().join(", ");
+    typed.parse().map_err(|_| format!("choose from {}", choices()))
+}
+
 #[derive(clap::Args)]
 pub struct RuntimeFlags {
     /// claude, codex, acp or command
-    #[arg(long)]
+    #[arg(long, value_parser = one_of::<RuntimeName>)]
     runtime: Option<RuntimeName>,
     /// The model, by the runtime's own name for it
     #[arg(long)]
     model: Option<String>,
     /// low, medium, high, xhigh or max
-    #[arg(long)]
+    #[arg(long, value_parser = one_of::<Effort>)]
     effort: Option<Effort>,
 }
 
@@ -162,6 +168,7 @@ pub enum Phase {
         #[command(flatten)]
         which: Which,
         /// GOAL, PLAN, GO, CHECK, SHIP or MASTER
+        #[arg(value_parser = one_of::<model::Phase>)]
         phase: model::Phase,
         /// What to tell the agent, beside the request
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]

@@ -67,8 +67,9 @@ pub fn list(threads: &[Summary]) -> String {
             remark(thread, threads),
         ]
     };
-    let header =
-        ["THREAD", "  STATE", "PHASE", "DIFF", "CLAIMS", "AGE", ""].map(|title| Ink::Dim.on(title)).to_vec();
+    let header = ["THREAD", "  STATE", "PHASE", "DIFF", "CLAIMS", "UPDATED", ""]
+        .map(|title| Ink::Dim.on(title))
+        .to_vec();
     table(&[header].into_iter().chain(threads.iter().map(row)).collect::<Vec<_>>())
 }
 

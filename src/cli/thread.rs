@@ -28,7 +28,7 @@ pub enum Command {
         all: bool,
     },
     /// Show a thread's goal, plan, claims and questions
-    #[command(after_help = "Example: ork thread show csv-export")]
+    #[command(alias = "status", after_help = "Example: ork thread show csv-export")]
     Show(Which),
     /// Show what happened in a thread, with its agent's output
     #[command(after_help = "Example: ork thread log -f csv-export")]

@@ -36,7 +36,7 @@ pub(super) fn read_bytes(file: &Path, limit: usize) -> Result<Option<Vec<u8>>> {
     Ok(Some(bytes))
 }
 
-pub(super) fn check_size(bytes: usize, limit: usize, file_name: impl Display) -> Result<()> {
+pub fn check_size(bytes: usize, limit: usize, file_name: impl Display) -> Result<()> {
     if bytes <= limit {
         return Ok(());
     }

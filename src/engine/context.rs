@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    config::{Manifest, Settings, UserDirs},
+    config::{Manifest, Settings, UserDirs, edit, yaml},
     git::Repo,
     model::{Commit, Result, Thread, ThreadId},
     process::{Env, Keeper, Stop},
@@ -77,6 +77,8 @@ impl Context {
 
     /// The manifest in a commit, if that has one.
     pub fn manifest_at(&self, commit: &Commit) -> Result<Option<Manifest>> {
+        let size = self.repo.size(commit, Manifest::FILE)?.unwrap_or_default();
+        edit::check_size(size as usize, yaml::BYTE_LIMIT, Manifest::FILE)?;
         let bytes = self.repo.read(commit, Manifest::FILE)?;
         bytes.map(|bytes| Manifest::parse(&String::from_utf8_lossy(&bytes))).transpose()
     }

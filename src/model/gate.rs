@@ -141,11 +141,9 @@ pub fn refusal(thread: &Thread, objections: &[Objection]) -> Option<Fault> {
         ),
         _ => format!("fix it in the workspace and commit, or hand it to the agent: ork retry run {name}"),
     };
-    Some(
-        Fault::new(first.reason, format!("{}{more}", text::line(&first.what, 300)))
-            .next(next)
-            .detail(describe(objections)),
-    )
+    let fault = Fault::new(first.reason, format!("{}{more}", text::line(&first.what, 300))).next(next);
+    let says_all = rest.is_empty() && *first == Objection::new(first.reason, &fault.message);
+    Some(if says_all { fault } else { fault.detail(describe(objections)) })
 }
 
 /// Objections with their commands and output, for a person or an agent.

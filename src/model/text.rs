@@ -24,6 +24,11 @@ pub fn plain(text: &str) -> Cow<'_, str> {
     Cow::Owned(ESCAPES.replace_all(text, "").replace(is_unsafe, ""))
 }
 
+/// The text without the BOM and the line ends that an editor may have given it.
+pub fn unix(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// The text on one line of at most `limit` characters.
 pub fn line(text: &str, limit: usize) -> String {
     let joined = plain(text).split_whitespace().take(limit).collect::<Vec<_>>().join(" ");

@@ -19,7 +19,7 @@ use crate::{
         UserDirs, edit,
         entry::{self, Entry, Fields},
     },
-    model::{Digest, Doing, Fault, Result},
+    model::{Digest, Doing, Fault, Result, text},
     process::{Env, real_path},
 };
 
@@ -130,7 +130,7 @@ impl Adapter {
             let path = self.folder.join(name);
             let (old, new) = (entry::read(&path)?, files.get(name).copied());
             // An editor or git may have changed only how it is saved.
-            let found = old.as_ref().map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
+            let found = old.as_deref().map(text::unix);
             let (found, wanted) = (found.map(Digest::of_bytes), new.map(Digest::of_bytes));
             let act = compare(receipt.files.get(name), found.as_ref(), wanted.as_ref());
             let diff = diff(old.as_deref(), new);

@@ -18,7 +18,7 @@ use serde::Serialize;
 
 use crate::{
     config::{Manifest, yaml},
-    model::{Doing, Fault, Reason, Result, RuntimeName, Workflow},
+    model::{Doing, Fault, Reason, Result, RuntimeName, Workflow, text},
 };
 
 pub const MODES: [&str; 4] = ["classic", "maestro", "auto", "fast"];
@@ -115,7 +115,7 @@ impl Library {
 
     fn read(&self, file: &str) -> Result<String> {
         let text = self.root.as_ref().map(|root| yaml::read(&root.join(file))).transpose()?.flatten();
-        Ok(text.unwrap_or_default().trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+        Ok(text::unix(&text.unwrap_or_default()))
     }
 
     /// The built-in ones first.

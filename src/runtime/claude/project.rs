@@ -74,7 +74,7 @@ fn copy_tree(tree: &str, workspace: &Path, root: &Path) -> io::Result<()> {
 /// Works on lines, since Claude accepts front matter that is not valid YAML. The result always opens with
 /// front matter of its own, so nothing in the body can be taken for it.
 fn described_only(definition: &str) -> String {
-    let definition = definition.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let definition = crate::model::text::unix(definition);
     let parts = definition.strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
     let (front, body) = parts.unwrap_or(("", &definition));
     let mut kept = String::from("---\ncopied-by: ork\n");

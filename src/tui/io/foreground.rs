@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::{
-    model::{Doing, Fault, Result, request::REQUEST_BYTE_LIMIT},
+    model::{Doing, Fault, Result, request::REQUEST_BYTE_LIMIT, text},
     process::{self, Env},
 };
 
@@ -37,7 +37,7 @@ fn read(path: &Path) -> Result<String> {
         return Err(Fault::usage("the edited text is over 256 KiB"));
     }
     let saved = fs::read_to_string(path).doing("read the edited file")?;
-    Ok(saved.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Ok(text::unix(&saved))
 }
 
 /// With `linger`, and after a failure, what it printed stays until Enter.

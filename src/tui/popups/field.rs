@@ -5,7 +5,10 @@ use ratatui::{layout::Rect, style::Style, widgets::Widget};
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
 use crate::{
-    model::{request::REQUEST_BYTE_LIMIT, text::plain},
+    model::{
+        request::REQUEST_BYTE_LIMIT,
+        text::{self, plain},
+    },
     tui::{canvas::Canvas, theme::Role},
 };
 
@@ -46,7 +49,7 @@ impl Field {
             Event::Paste(pasted) if self.text().len() + pasted.len() > REQUEST_BYTE_LIMIT => return false,
             Event::Paste(pasted) => {
                 // Terminals paste a line end as a carriage return.
-                let pasted = pasted.replace("\r\n", "\n").replace('\r', "\n");
+                let pasted = text::unix(pasted);
                 self.area
                     .insert_str(plain(&pasted).replace('\n', if self.is_multiline { "\n" } else { " " }));
             }

@@ -104,3 +104,9 @@ fn a_token_gets_into_no_claim() {
     assert!(world.ork(&add).exits(2).stderr.contains("claims are published"));
     assert!(!world.ork(&["claims", "list", "mark", "--json"]).ok().stdout.contains("aB3dE6"));
 }
+
+#[test]
+fn a_mistyped_word_gets_the_choices() {
+    let said = World::new().ork(&["run", "x", "--runtime", "codx"]).exits(2).stderr;
+    assert!(said.contains("choose from claude, codex, acp, command"), "{said}");
+}
