@@ -1,6 +1,9 @@
 //! The files that decide what a check does: its scripts, and the settings of its runners and linters.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use serde_json::Value;
 
@@ -123,9 +126,32 @@ fn commands_in(path: &str, text: &str) -> String {
     if path != "package.json" {
         return text.lines().filter(|line| !is_import(line.trim_start())).collect::<Vec<_>>().join("\n");
     }
-    let package: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
+    package_scripts(text).into_values().collect::<Vec<_>>().join("\n")
+}
+
+fn package_scripts(package: &str) -> BTreeMap<String, String> {
+    let package: Value = serde_json::from_str(package.trim_start_matches('\u{feff}')).unwrap_or_default();
     let scripts = package["scripts"].as_object().into_iter().flatten();
-    scripts.filter_map(|(_, script)| script.as_str()).collect::<Vec<_>>().join("\n")
+    scripts.filter_map(|(name, script)| Some((name.clone(), script.as_str()?.to_owned()))).collect()
+}
+
+/// Whether a failing test keeps others from running, by the command, the package's scripts that it leads to, or
+/// mocha's settings. `read` gives a file of the tree.
+pub fn stops_at_a_failure(command: &str, read: impl Fn(&str) -> Option<String>) -> bool {
+    let package = is_recipe_of(command, "package.json").then(|| read("package.json")).flatten();
+    let mut scripts = package_scripts(&package.unwrap_or_default());
+    let (mut pending, mut runs_mocha) = (vec![command.to_owned()], false);
+    while let Some(command) = pending.pop() {
+        if shell::stops_at_a_failure(&command) {
+            return true;
+        }
+        runs_mocha |= shell::mentions(&command).any(|word| file_name(word) == "mocha");
+        pending.extend(command.split_whitespace().filter_map(|word| scripts.remove(word)));
+    }
+    let bails = |settings: String| settings.replace(['"', '\'', ' '], "").contains("bail:true");
+    let settings =
+        ["js", "cjs", "yaml", "yml", "json", "jsonc"].map(|extension| format!(".mocharc.{extension}"));
+    runs_mocha && settings.iter().map(String::as_str).chain(["package.json"]).filter_map(read).any(bails)
 }
 
 pub struct Harness {
@@ -217,6 +243,21 @@ mod tests {
         ];
         let npm = harness("npm test", &files);
         assert!(npm.runs("test.js") && !npm.runs("validate.js") && !npm.runs("src/check/index.js"));
+    }
+
+    #[test]
+    fn a_stop_at_the_first_failure_is_found_where_the_command_leads() {
+        let package = r#"{"scripts": {"test": "npm run unit", "unit": "mocha", "quick": "mocha --bail",
+            "all": "npm run test && tsd"}}"#;
+        let stops = |command, mocharc: &str| {
+            stops_at_a_failure(command, |path| {
+                Some(if path == "package.json" { package } else { mocharc }.into())
+            })
+        };
+        assert!(
+            stops("npm run quick", "") && stops("pnpm all", "") && stops("npm test", r#"{"bail": true}"#)
+        );
+        assert!(!stops("npm test", "bail: false") && !stops("cargo test", "bail: true"));
     }
 
     #[test]

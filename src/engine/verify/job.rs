@@ -11,12 +11,12 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    output,
+    harness, output,
     results::{self, Tests},
     shell,
 };
 use crate::{
-    config::{Check, Globs, Manifest},
+    config::{Check, Globs, Manifest, yaml},
     engine::trees::{Context, Lease, Site},
     model::{Commit, Doing, Evidence, Fault, Reason, Result},
     process::End,
@@ -188,7 +188,8 @@ impl Step {
             (reported, printed) => printed.or(reported),
         };
         if let Some(tests) = tests.as_mut().filter(|_| ending != Ending::Exit(0)) {
-            tests.stopped_early |= shell::stops_at_a_failure(&self.command);
+            let read = |file: &str| yaml::read(&tree.root().join(file)).ok().flatten();
+            tests.stopped_early |= harness::stops_at_a_failure(&self.command, read);
         }
         Ok(Run {
             ending,

@@ -49,7 +49,7 @@ impl Field {
             Event::Paste(pasted) if self.text().len() + pasted.len() > REQUEST_BYTE_LIMIT => return false,
             Event::Paste(pasted) => {
                 // Terminals paste a line end as a carriage return.
-                let pasted = text::unix(pasted);
+                let pasted = text::unix(&pasted);
                 self.area
                     .insert_str(plain(&pasted).replace('\n', if self.is_multiline { "\n" } else { " " }));
             }
