@@ -138,7 +138,7 @@ impl App {
         }
         ship::github(&self.ctx, &target)?;
         tx.append(id, Event::Forge(ForgeEvent::PullWanted))?;
-        let route = ship::route(&self.ctx, &*tx.thread(id)?)?;
+        let route = ship::route(&self.ctx, &*tx.thread(id)?, &tx.standing()?)?;
         tx.append(id, Event::Routed(route))
     }
 

@@ -48,7 +48,10 @@ pub(super) fn run(
             ledger.append(&thread.id, ship::head_moved(ctx, thread)?)?;
             let thread = &*ledger.thread(&thread.id)?;
             let verification = verify::thread(ctx, thread, asked.is_some())?;
-            Ok(vec![Event::Routed(ship::route(ctx, thread)?), Event::Verified(Box::new(verification))])
+            Ok(vec![
+                Event::Routed(ship::route(ctx, thread, &ledger.standing()?)?),
+                Event::Verified(Box::new(verification)),
+            ])
         }
         Work::Offer => ship::offer(ctx, ledger, thread),
         Work::Land { .. } => {

@@ -76,7 +76,7 @@ impl Shipment<'_> {
         let standing = self.ledger.standing()?;
         let mut cleared = Vec::new();
         for thread in threads {
-            let route = route(self.ctx, thread)?;
+            let route = route(self.ctx, thread, &standing)?;
             let may_go = !thread.ship_mode(&standing).is_some_and(ShipMode::publishes_unpushed)
                 || thread.may_publish(&route.unpushed);
             let known = &thread.route;

@@ -3,14 +3,14 @@
 use crate::{
     engine::{Context, integration},
     git::{Repo, Upstream},
-    model::{Commit, CommitLine, Result, Route, ShipMode, Thread},
+    model::{Commit, CommitLine, Result, Route, ShipMode, Standing, Thread},
 };
 
 /// The newest are listed, so a commit that the owner has not seen is always among them.
 const MOST_LISTED: usize = 200;
 
 /// The remote is taken as it was last seen. The queue looks again before it pushes.
-pub fn route(ctx: &Context, thread: &Thread) -> Result<Route> {
+pub fn route(ctx: &Context, thread: &Thread, standing: &Standing) -> Result<Route> {
     let (repo, manifest) = (ctx.repo(), ctx.manifest(thread)?);
     let integrates = thread.integrates() && !integration::is_guarded(repo, &manifest, &thread.target);
     let (mode, check) = (manifest.ship, manifest.ci.require.filter(|_| !integrates));
@@ -24,7 +24,7 @@ pub fn route(ctx: &Context, thread: &Thread) -> Result<Route> {
         let mode = Some(if pushes { ShipMode::Push } else { ShipMode::Local });
         return Ok(Route { mode, remote: Some(upstream.remote), ..Route::default() });
     }
-    let unpushed = match if thread.forge.wants_pull { Some(ShipMode::Pr) } else { mode } {
+    let unpushed = match if thread.forge.wants_pull { Some(ShipMode::Pr) } else { mode.or(standing.ship) } {
         None | Some(ShipMode::Push) => unpushed(repo, thread, &upstream)?,
         Some(mode @ (ShipMode::Pr | ShipMode::Branch)) => {
             let mut lines = unpushed(repo, thread, &upstream)?;

@@ -144,6 +144,22 @@ fn the_first_ship_to_a_remote_asks_how_and_the_answer_is_remembered() {
 }
 
 #[test]
+fn a_remembered_branch_push_asks_nothing_about_commits_that_it_leaves_out() {
+    let world = World::new().agent_with(&MANIFEST.replace("ship: push\n", ""), &[]);
+    world.ork(&["run", "first #auto"]).exits(5);
+    let options = question(&world)["options"].take();
+    let only_branch =
+        |option: &&serde_json::Value| option["label"].as_str().unwrap().starts_with("Push only");
+    answer(&world, &[options.as_array().unwrap().iter().find(only_branch).unwrap()["key"].as_str().unwrap()]);
+    world.ork(&["thread", "wait", "first"]).ok();
+
+    world.ork(&["thread", "new", "second #auto"]).ok();
+    world.git(&["commit", "--allow-empty", "-qm", "private"]);
+    world.ork(&["thread", "resume", "second"]).ok();
+    assert!(!world.remote_git(&["log", "--format=%s", "ork/second"]).contains("private"));
+}
+
+#[test]
 fn three_fix_rounds_and_then_the_owner_is_asked() {
     let world = World::new().agent(&[("GO", FALSE_GO), ("GO-FIX:4", HONEST_GO), ("GO-FIX", FALSE_GO)]);
     let stopped = world.ork(&["run", "add a mark #auto", "--json"]).exits(1).json();
