@@ -153,10 +153,10 @@ fn a_remembered_branch_push_asks_nothing_about_commits_that_it_leaves_out() {
     answer(&world, &[options.as_array().unwrap().iter().find(only_branch).unwrap()["key"].as_str().unwrap()]);
     world.ork(&["thread", "wait", "first"]).ok();
 
-    world.ork(&["thread", "new", "second #auto"]).ok();
+    world.ork(&["run", "second #fast"]).exits(5);
     world.git(&["commit", "--allow-empty", "-qm", "private"]);
-    world.ork(&["thread", "resume", "second"]).ok();
-    assert!(!world.remote_git(&["log", "--format=%s", "ork/second"]).contains("private"));
+    world.ork(&["verify", "second"]).ok();
+    assert_eq!(question(&world)["text"], "Ship 1 file (+1 −1) to origin/ork/second?");
 }
 
 #[test]
