@@ -83,7 +83,7 @@ impl App {
                     require_no_agent(&thread)?;
                     let retarget = order.to.clone().filter(|to| *to != thread.target).map(Event::Retargeted);
                     tx.append_all(id, self.commits_by_hand(&thread)?)?;
-                    tx.thread(id)?.require_work_to_ship()?;
+                    self.require_work_to_ship(&*tx.thread(id)?)?;
                     tx.append_all(id, retarget.into_iter().chain([Event::Jumped(step)]))?;
                     if order.pull_request {
                         self.ask_for_pull_request(tx, id)?;
@@ -109,6 +109,14 @@ impl App {
             Ok(())
         });
         submitted.map(|(mark, ())| mark)
+    }
+
+    /// A thread that took up a branch or a commit has work from the start, which no event has measured yet.
+    fn require_work_to_ship(&self, thread: &Thread) -> Result<()> {
+        thread.require_work_to_ship().or_else(|idle| {
+            let fork = self.ctx.repo().fork_point(&thread.head, &thread.target)?;
+            if fork == thread.head { Err(idle) } else { Ok(()) }
+        })
     }
 
     fn commits_by_hand(&self, thread: &Thread) -> Result<Option<Event>> {

@@ -204,12 +204,12 @@ fn ask(shell: &Shell, app: &App, question: &Question, stop: &Stop) -> Result<boo
         let mut typed = String::new();
         std::io::stdin().read_line(&mut typed).doing("read your answer")?;
         let typed = typed.trim();
-        let mut words = vec![question.code.to_string()];
-        match typed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        let words = match typed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
             _ if typed.is_empty() => return Ok(false),
-            Some(own) => words.push(own.to_owned()),
-            None => words.extend(typed.split(' ').map(str::to_owned)),
-        }
+            Some(own) => vec![question.code.to_string(), own.to_owned()],
+            // As separate words, the last of "a disaster" would pass for a quoted note.
+            None => vec![format!("{} {typed}", question.code)],
+        };
         match App::read_answers(&words, &[], &listed)
             .and_then(|answers| app.answer(&answers, Channel::Terminal))
         {

@@ -39,8 +39,13 @@ pub fn mode_tag<'a>(request: &str, modes: &[&'a str]) -> Option<&'a str> {
 /// A tag in typed text that is one slip from a mode, and that mode.
 pub fn mistyped_tag<'a>(request: &'a str, modes: &[&'a str]) -> Option<(&'a str, &'a str)> {
     own_words(request).filter_map(tag_in).find_map(|name| {
+        let typed = name.to_lowercase();
+        // Many a word, such as "auth" or "last", is one letter from a short mode. There only a swap counts.
         let is_near = |mode: &&&str| {
-            name.len() <= mode.len() + 1 && strsim::osa_distance(&name.to_lowercase(), mode) == 1
+            let is_swap = typed.len() == mode.len() && mode.chars().all(|letter| typed.contains(letter));
+            typed.len() <= mode.len() + 1
+                && (is_swap || mode.len() > 4)
+                && strsim::osa_distance(&typed, mode) == 1
         };
         Some((name, *modes.iter().find(is_near)?))
     })
@@ -117,7 +122,7 @@ mod tests {
     #[test]
     fn only_a_slip_is_taken_for_a_mode() {
         assert_eq!(mistyped_tag("fix it (#Atuo)", MODES), Some(("Atuo", "auto")));
-        assert_eq!(mistyped_tag("#123 is #ff0000, in `#last` and #automatic", MODES), None);
+        assert_eq!(mistyped_tag("#123 is #ff0000, in `#fsat`, #auth, #last and #automatic", MODES), None);
     }
 
     #[test]

@@ -245,3 +245,28 @@ fn the_demo_tells_its_story_and_leaves_nothing() {
     assert!(order.is_sorted(), "{story}");
     assert_eq!(std::fs::read_dir(world.root.join("tmp")).unwrap().count(), 0);
 }
+
+#[test]
+fn a_branch_that_was_taken_up_ships_before_its_agent_adds_to_it() {
+    let world = World::new().agent(&[]);
+    world.git(&["switch", "-qc", "feature"]);
+    std::fs::write(world.repo.join("feature"), "made").unwrap();
+    world.git(&["add", "feature"]);
+    world.git(&["commit", "-qm", "Add the feature"]);
+    world.git(&["switch", "-q", "main"]);
+    world.ork(&["run", "finish", "--branch", "feature"]).exits(5);
+    world
+        .ork(&[
+            "claims",
+            "add",
+            "finish",
+            "feature",
+            "--claim",
+            "it is made",
+            "--verify",
+            "grep made feature",
+        ])
+        .ok();
+    let said = world.ork(&["ship", "finish"]).stderr;
+    assert!(said.contains("claim proven: it is made"), "{said}");
+}

@@ -19,7 +19,7 @@ fn a_thread_at_work_is_named_when_no_question_is_open_and_has_nothing_to_ship() 
 fn a_note_that_starts_with_a_is_never_guessed_at() {
     let world = World::new().agent(&[]);
     let mut terminal = Pty::spawn(&[ORK, "run", "add a mark"], &world.repo, &world.env);
-    terminal.wait_for("Enter for later").send("a looks good\r").wait_for("could be option a");
+    terminal.wait_for("Enter for later").send("a disaster\r").wait_for("could be option a");
     terminal.send("a: looks good\r").wait_for("Approve this plan?");
     terminal.send("a\r").wait_for("the diff: ork thread diff add-mark");
     terminal.send("\x03").wait_for("add-mark still waits for your answer");
