@@ -85,7 +85,8 @@ impl<'a> Meter<'a> {
         let (Event::Meter(usage) | Event::Usage(usage)) = event else { return };
         self.usage = Some(usage.clone());
         let full = usage.context_fill.filter(|fill| *fill > self.fill_limit).map(Cut::Full);
-        let spent = self.charge(usage).err().map(Cut::Spent);
+        let within_caps = |_| self.charge().and_then(|()| seats::require_budget(self.ctx, self.thread)).err();
+        let spent = usage.cost_usd.and_then(within_caps).map(Cut::Spent);
         if let (Event::Meter(_), Some(cut)) = (event, spent.or(full)) {
             self.cut = Some(cut);
             self.stop.stop();
@@ -93,12 +94,13 @@ impl<'a> Meter<'a> {
     }
 
     /// A cost counts as soon as it is known, so that runs side by side share the caps, and a crash forgets none.
-    fn charge(&mut self, usage: &Usage) -> Result<()> {
-        let Some(cost) = usage.cost_usd else { return Ok(()) };
+    /// Call it once more when the run has ended, in case the last could not be recorded.
+    pub fn charge(&mut self) -> Result<()> {
+        let cost = self.usage.as_ref().and_then(|usage| usage.cost_usd).unwrap_or_default();
         if cost > self.charged {
             seats::spend(self.ctx, self.thread, cost - self.charged)?;
             self.charged = cost;
         }
-        seats::require_budget(self.ctx, self.thread)
+        Ok(())
     }
 }

@@ -98,6 +98,7 @@ pub fn run(
     let mut meter = Meter::new(ctx, &thread.id, recall.fill_limit());
     let step = Step { ledger, briefing: &briefing, extras: extras.as_ref(), steering, paid_allowed };
     let outcome = step.converse(&mut meter);
+    meter.charge()?;
 
     let fault = outcome.as_ref().err();
     if fault.is_some_and(|fault| matches!(fault.reason, Reason::CostViolation | Reason::RuntimeAuthMissing)) {

@@ -33,7 +33,7 @@ impl Briefing<'_> {
         let &Worksite { thread, phase, .. } = self.worksite;
         let mut own = thread.workflow().prompts.clone();
         own.extend(thread.brief(phase).and_then(|brief| Some((OWN.to_owned(), brief.prompt.clone()?))));
-        templates::render(own, &facts).map_err(|cause| {
+        templates::render(own, facts).map_err(|cause| {
             Fault::config(format!("cannot render the prompt: {cause}")).next(
                 "correct the template in .ork, drop this thread, which keeps the old one, and start anew",
             )

@@ -30,7 +30,7 @@ pub(super) struct Clients {
     news: mpsc::UnboundedReceiver<News>,
     connected: Arc<AtomicUsize>,
     last_words: watch::Sender<String>,
-    _bell: Box<dyn notify::Watcher + Send>,
+    _bell: Option<Box<dyn notify::Watcher + Send>>,
 }
 
 impl Clients {
@@ -39,7 +39,11 @@ impl Clients {
         let listener = UnixListener::from_std(listener).doing("listen on the pool's socket")?;
         let (tell, news) = mpsc::unbounded_channel();
         let (committed, commits) = watch::channel(());
-        let _bell = bell.watch(&[], move || committed.send_replace(()))?;
+        // Where the user's watches are used up, only those who follow need to know.
+        let (_bell, commits) = match bell.watch(&[], move || committed.send_replace(())) {
+            Ok(watcher) => (Some(watcher), Ok(commits)),
+            Err(fault) => (None, Err(fault)),
+        };
         let clients = Self { news, connected: Arc::default(), last_words: watch::Sender::default(), _bell };
         let (connected, last_words) = (clients.connected.clone(), clients.last_words.clone());
         tokio::spawn(async move {
@@ -89,7 +93,7 @@ async fn attend(
     mut stream: UnixStream,
     token: &str,
     tell: &mpsc::UnboundedSender<News>,
-    mut commits: watch::Receiver<()>,
+    mut commits: Result<watch::Receiver<()>>,
     mut last_words: watch::Receiver<String>,
 ) {
     let (from, mut to) = stream.split();
@@ -98,10 +102,14 @@ async fn attend(
         let hello: Hello = serde_json::from_str(&lines.next_line().await.ok()??).ok()?;
         (hello.token == token).then_some(())?;
         tell.send(News::Environment(hello.threads, hello.env)).ok()?;
-        commits.mark_unchanged();
+        commits.iter_mut().for_each(watch::Receiver::mark_unchanged);
         loop {
             to.write_all(b"\n").await.ok()?;
             if lines.next_line().await.ok()?? == AWAIT_COMMIT {
+                let commits = match &mut commits {
+                    Ok(commits) => commits,
+                    Err(fault) => return Some(to_json(fault)),
+                };
                 tokio::select! {
                     Ok(()) = commits.changed() => continue,
                     _hung_up = lines.next_line() => return None,
@@ -114,8 +122,10 @@ async fn attend(
     };
     let words = tokio::select! {
         biased;
-        Ok(words) = last_words.wait_for(|words| !words.is_empty()) => format!("{}\n", *words),
-        None::<()> = converse => return,
+        Ok(words) = last_words.wait_for(|words| !words.is_empty()) => Some(words.clone()),
+        words = converse => words,
     };
-    let _ = to.write_all(words.as_bytes()).await;
+    if let Some(words) = words {
+        let _ = to.write_all((words + "\n").as_bytes()).await;
+    }
 }

@@ -42,7 +42,7 @@ fn names(script: &str, program: &str) -> bool {
     let words: Vec<_> = ["exec"].into_iter().chain(script.split_whitespace()).collect();
     words.windows(2).any(|pair| {
         let name = pair[1].rsplit('/').next().and_then(|name| name.split('@').next()).unwrap_or_default();
-        let is_value = pair[0].starts_with('-') && pair[0] != "--";
+        let is_value = pair[0].starts_with('-') && !["--", "--bun", "-y", "--yes"].contains(&pair[0]);
         PACKAGES.contains(&(program, name)) || (name == program && !is_value)
     })
 }
@@ -72,9 +72,9 @@ pub fn open_its_folders(script: &str, env: &Env, sandbox: &mut Sandbox) -> Resul
 }
 
 /// Whether the agent asks about a command or an edit only where its user has a rule that says so.
-/// Others ask about every one.
+/// Others ask about every one. A wrapper's name counts, since a wrong match only asks the owner more often.
 pub fn asks_only_by_rule(script: &str) -> bool {
-    names(script, OPENCODE)
+    script.contains(OPENCODE)
 }
 
 /// The program and its one argument, if the script is nothing but a known agent.
@@ -100,5 +100,6 @@ mod tests {
         for script in ["other --model gemini", "other google/gemini-2.5-pro", "gemini-fork --acp"] {
             assert!(!names(script, GEMINI), "{script}");
         }
+        assert!(names("bunx --bun opencode acp", OPENCODE) && asks_only_by_rule("opencode-work acp"));
     }
 }
