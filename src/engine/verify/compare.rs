@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use super::{
     job::{Ending, Run},
-    output::hash_without_numbers,
     results::{Names, Tests, last_part},
 };
 
@@ -163,7 +162,7 @@ fn compare_failures(before: &Tests, now: &Tests) -> Comparison {
         Comparison::Regression { tests, debt }
     } else if now.stopped_early {
         Comparison::Unknown(Unknown::StoppedEarly)
-    } else if now.passed == 0 {
+    } else if now.passed == 0 && !now.hides_passes {
         Comparison::Unknown(Unknown::NothingPasses)
     } else {
         Comparison::Debt(debt)
@@ -214,15 +213,21 @@ pub fn renumbered(before: &Tests, now: &Tests) -> impl Fn(&str) -> bool + use<> 
     let count = |all: &[&Names]| {
         let mut counts = HashMap::<_, usize>::new();
         for (name, count) in all.iter().copied().flatten() {
-            *counts.entry(hash_without_numbers(name)).or_default() += count;
+            *counts.entry(without_numbers(name)).or_default() += count;
         }
         counts
     };
     let (ran, passed) = (count(&[&before.passes, &before.failures]), count(&[&now.passes]));
     move |name| {
-        let steady = hash_without_numbers(name);
+        let steady = without_numbers(name);
         passed.get(&steady) >= ran.get(&steady)
     }
+}
+
+/// Digits within a word, as in `sha256`, are part of what is tested.
+fn without_numbers(name: &str) -> String {
+    let words = name.split(|c: char| !c.is_alphanumeric());
+    words.filter(|word| !word.chars().all(|c| c.is_ascii_digit())).collect::<Vec<_>>().join(" ")
 }
 
 /// A file or a package that failed as a whole, and whose tests now run.
@@ -311,6 +316,12 @@ mod tests {
         let mut confined = Settled::once(run("-a +b"));
         confined.run.evidence.note = Some("Confinement closes /a".into());
         assert_eq!(compare(Some(&confined), &confined), Comparison::Unknown(Unknown::Confined));
+    }
+
+    #[test]
+    fn only_a_number_by_itself_may_change_in_a_name() {
+        let (before, now) = (run("+port-80 +sha256").tests.unwrap(), run("+port-81 +sha512").tests.unwrap());
+        assert_eq!(["port-80", "sha256"].map(renumbered(&before, &now)), [true, false]);
     }
 
     #[test]

@@ -73,7 +73,19 @@ pub fn is_prose(path: &str) -> bool {
 }
 
 fn is_dependency_list(path: &str) -> bool {
-    const ENDS: [&str; 6] = [".lock", ".lockb", "-lock.json", "-lock.yaml", "go.mod", "go.sum"];
+    const ENDS: [&str; 11] = [
+        ".lock",
+        ".lockb",
+        ".lockfile",
+        ".lock.json",
+        ".lock.hcl",
+        "go.work",
+        "go.work.sum",
+        "-lock.json",
+        "-lock.yaml",
+        "go.mod",
+        "go.sum",
+    ];
     Mixed::of(path).is_some_and(|mixed| mixed != Mixed::Rust) || ENDS.iter().any(|end| path.ends_with(end))
 }
 

@@ -124,7 +124,12 @@ fn whole_script(check: &Check) -> Option<&str> {
 /// The part of a script or a recipe that can lead to another. What it imports or publishes is the product.
 fn commands_in(path: &str, text: &str) -> String {
     if path != "package.json" {
-        return text.lines().filter(|line| !is_import(line.trim_start())).collect::<Vec<_>>().join("\n");
+        // An import that binds no name is there to run its file.
+        let runs = |line: &&str| {
+            !is_import(line)
+                || ["require(", "import '", "import \""].iter().any(|bare| line.starts_with(bare))
+        };
+        return text.lines().map(str::trim_start).filter(runs).collect::<Vec<_>>().join("\n");
     }
     package_scripts(text).into_values().collect::<Vec<_>>().join("\n")
 }
@@ -191,8 +196,12 @@ impl Harness {
         let is_named = || {
             let words = || shell::mentions(&self.text);
             words().filter(|word| word.contains('.') && Path::new(path).ends_with(word)).any(|word| {
+                let beside_scripts =
+                    self.scripts.iter().filter_map(|script| Some(script.rsplit_once('/')?.0));
                 sounds_like_a_check(word)
-                    || words().any(|folder| Path::new(folder).join(word) == Path::new(path))
+                    || words()
+                        .chain(beside_scripts)
+                        .any(|folder| Path::new(folder).join(word) == Path::new(path))
             })
         };
         self.scripts.contains(path)
@@ -230,6 +239,8 @@ mod tests {
         assert!(make.runs("Makefile") && make.runs("scripts/check.sh") && make.runs("ci/run.sh"));
         assert!(!make.runs("greet.sh") && !make.runs("package.json"));
         assert!(harness("./all.sh", &[("all.sh", "")]).runs("all.sh"));
+        assert!(harness("sh ci/check.sh", &[("ci/check.sh", "cd ${0%/*}; sh run.sh")]).runs("ci/run.sh"));
+        assert!(harness("node check.js", &[("check.js", "require('./check-add.js')")]).runs("check-add.js"));
     }
 
     #[test]
@@ -248,7 +259,7 @@ mod tests {
     #[test]
     fn a_stop_at_the_first_failure_is_found_where_the_command_leads() {
         let package = r#"{"scripts": {"test": "npm run unit", "unit": "mocha", "quick": "mocha --bail",
-            "all": "npm run test && tsd"}}"#;
+            "all": "npm run test && tsd", "linted": "eslint test && tsc -p tsconfig.test.json && mocha"}}"#;
         let stops = |command, mocharc: &str| {
             stops_at_a_failure(command, |path| {
                 Some(if path == "package.json" { package } else { mocharc }.into())
@@ -257,7 +268,11 @@ mod tests {
         assert!(
             stops("npm run quick", "") && stops("pnpm all", "") && stops("npm test", r#"{"bail": true}"#)
         );
-        assert!(!stops("npm test", "bail: false") && !stops("cargo test", "bail: true"));
+        assert!(
+            !stops("npm run linted", "")
+                && !stops("npm test", "bail: false")
+                && !stops("cargo test", "bail: true")
+        );
     }
 
     #[test]

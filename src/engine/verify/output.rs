@@ -115,7 +115,7 @@ fn tells_of_failure(line: &str) -> bool {
 }
 
 /// FNV-1a, which unlike the standard hasher is the same in every release.
-pub fn hash_without_numbers(line: &str) -> u64 {
+fn hash_without_numbers(line: &str) -> u64 {
     let words = line.split(|c: char| !c.is_alphanumeric());
     let steady = words.filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
     let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);

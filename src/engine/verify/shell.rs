@@ -195,8 +195,11 @@ pub fn thorough(command: &str) -> String {
 
 /// Whether a failing test keeps later parts of the command from running.
 pub fn stops_at_a_failure(command: &str) -> bool {
-    let is_test =
-        |part: &Part| !part.runs(&["cd", "test", "mkdir", "rm", "cp"]) && part.text.contains("test");
+    const RUN_NO_TESTS: [&str; 14] = [
+        "cd", "test", "mkdir", "rm", "cp", "eslint", "prettier", "standard", "xo", "biome", "tsc", "ruff",
+        "flake8", "mypy",
+    ];
+    let is_test = |part: &Part| !part.runs(&RUN_NO_TESTS) && part.text.contains("test");
     mentions(command).any(|word| ["--bail", "-failfast", "--failfast"].contains(&word))
         || parts(command).windows(2).any(|pair| pair[1].after == "&&" && is_test(&pair[0]))
 }

@@ -91,6 +91,14 @@ pub fn examine(
             scan.read(commit, path, number, line);
         },
     )?;
+    for path in &large {
+        if repo.size(&delta.head, path)?.is_some_and(|size| size <= LARGE_FILE_BYTES) {
+            let shrunk = repo.read(&delta.head, path)?.unwrap_or_default();
+            for (index, line) in String::from_utf8_lossy(&shrunk).lines().enumerate() {
+                scan.read(&delta.head, path, index + 1, line);
+            }
+        }
+    }
 
     let concern = |reason, what: String, lines: Vec<String>, paths: &BTreeSet<&String>| -> Result<Concern> {
         let contents =
@@ -144,7 +152,11 @@ pub fn examine(
     }
     let protected: BTreeSet<_> = delta.paths().filter(|path| manifest.is_protected(path)).collect();
     for (reason, paths, what) in [
-        (Reason::DiffUnfit, &large, format!("adds {} of over 20 MiB", text::count(large.len(), "file"))),
+        (
+            Reason::DiffUnfit,
+            &large,
+            format!("adds {} of over 20 MiB, unsearched for secrets", text::count(large.len(), "file")),
+        ),
         (
             Reason::PolicyViolation,
             &protected,

@@ -123,7 +123,7 @@ fn what_is_too_large_to_read_is_a_question() {
     let work = format!("{}; git add -A; git commit -qm oops; rm big; echo >b", grow(21, "big"));
     let found = bed.verify(&bed.subject(&work, &[]), false);
     let [file, report] = &found.concerns[..] else { panic!("{found:?}") };
-    assert_eq!((&*file.what, &*file.detail), ("adds 1 file of over 20 MiB", "big"));
+    assert_eq!((&*file.what, &*file.detail), ("adds 1 file of over 20 MiB, unsearched for secrets", "big"));
     assert!(report.what.contains("over 32 MiB"), "{report:?}");
 }
 

@@ -28,6 +28,7 @@ impl Go {
         let package = line.split(['\t', ' ']).next().unwrap_or(line);
         let pending = std::mem::take(&mut self.pending);
         self.tests.stopped_early |= std::mem::take(&mut self.panicked) && !passed;
+        self.tests.hides_passes |= !self.verbose && !pending.is_empty();
         if !std::mem::take(&mut self.verbose) && passed && !line.contains("[no tests to run]") {
             self.tests.passed += 1;
         }

@@ -28,6 +28,9 @@ pub struct Tests {
     pub failures: Names,
     /// The runner gave up at a failure, so later tests have no verdict.
     pub stopped_early: bool,
+    /// The runner showed only what failed, so no pass is not to say that none passed.
+    #[serde(default)]
+    pub hides_passes: bool,
 }
 
 impl Tests {
@@ -60,6 +63,7 @@ impl Tests {
         self.passed += other.passed;
         self.failed += other.failed;
         self.stopped_early |= other.stopped_early;
+        self.hides_passes |= other.hides_passes;
         for (mine, theirs) in [(&mut self.passes, other.passes), (&mut self.failures, other.failures)] {
             for (name, count) in theirs {
                 *mine.entry(name).or_default() += count;

@@ -73,6 +73,7 @@ fn a_runner_that_gives_up_or_is_cut_short_says_so() {
     let start = "     Running tests/a.rs (target/debug/deps/a-1b50)\n\nrunning 2 tests\n";
     let crashed = read(&format!("{start}error: 1 target failed:")).unwrap();
     assert!(crashed.has_failures() && crashed.stopped_early);
+    assert!(read("--- FAIL: TestA (0.00s)\nFAIL\tm\t0.01s").unwrap().hides_passes);
     assert!(
         read("--- FAIL: TestA (0.00s)\npanic: nil map [recovered]\nFAIL\tm\t0.01s").unwrap().stopped_early
     );
