@@ -10,17 +10,18 @@ use super::{
     desk::Desk,
     floor::Author,
     lines::Text,
+    sheet::Sheet,
     weave::{Line, Weave, adder, authors_of, is_by},
 };
 use crate::{
-    git::{Blob, Repo},
+    git::Repo,
     model::{Commit, Result},
 };
 
 /// Where the person may have put lines that have left their place.
 #[derive(Default)]
 struct Elsewhere {
-    stashes: Vec<Commit>,
+    shelves: Vec<Commit>,
     /// A hash of each line that the person has added to any file.
     written: HashSet<u64>,
 }
@@ -36,7 +37,10 @@ impl Desk<'_> {
         {
             return Ok(BTreeMap::new());
         }
-        let mut elsewhere = Elsewhere { stashes: stashes(self.repo()).collect(), ..Elsewhere::default() };
+        let mut elsewhere = Elsewhere {
+            shelves: shelves(self.repo()).into_iter().flatten().collect(),
+            ..Elsewhere::default()
+        };
         let mut shared = Vec::new();
         for (path, sheet) in persons() {
             let weave = sheet.weave(self.repo())?;
@@ -56,17 +60,27 @@ impl Desk<'_> {
     }
 }
 
-/// Newest first.
-fn stashes(repo: &Repo) -> impl Iterator<Item = Commit> {
-    (0..).map_while(|place| repo.resolve(&format!("refs/stash@{{{place}}}")).ok().flatten())
+/// The stashes, or the commits that the checkout has lately left. Newest first.
+fn shelves(repo: &Repo) -> [impl Iterator<Item = Commit>; 2] {
+    const MOVES: usize = 100;
+    [("refs/stash", 0..usize::MAX), ("HEAD", 1..MOVES)].map(|(log, places)| {
+        places.map_while(move |place| repo.resolve(&format!("{log}@{{{place}}}")).ok().flatten())
+    })
 }
 
-/// The newest stash, if it has this version of the file. Git stores a stash before it touches the files.
-pub fn stash_with(repo: &Repo, path: &str, version: Option<&Blob>) -> Option<Commit> {
-    let stash = stashes(repo).next()?;
-    let untracked = repo.resolve(&format!("{stash}^3")).ok().flatten();
-    let stored = [&stash].into_iter().chain(&untracked).find_map(|part| repo.stored(part, path).ok()?);
-    (stored.as_ref() == version).then_some(stash)
+/// A stash or a commit in which the person may have set this file's edits aside: one that changes the file, and was
+/// made since they began. Git stores it before it touches the files.
+pub fn shelf_with(repo: &Repo, path: &str, sheet: &Sheet) -> Option<Commit> {
+    let began = sheet.marks().map(|mark| mark.at.timestamp()).min()?;
+    // The edit may have been journalled a moment after it was set aside.
+    let is_recent = |shelf: &Commit| repo.commit_seconds(shelf).is_ok_and(|made| made + 2 >= began);
+    let version = |name: String| repo.stored(&repo.resolve(&name).ok()??, path).ok()?;
+    let changes_it = |shelf: &Commit| {
+        // A stash keeps untracked files in its third parent.
+        let held = version(shelf.to_string()).or_else(|| version(format!("{shelf}^3")));
+        held != sheet.base && held != version(format!("{shelf}^"))
+    };
+    shelves(repo).into_iter().flat_map(|log| log.take_while(is_recent)).find(changes_it)
 }
 
 fn is_persons(line: &Line) -> bool {
@@ -118,7 +132,7 @@ impl Elsewhere {
     fn has_stashed(&self, lines: &[Line]) -> bool {
         let persons =
             lines.iter().flat_map(|line| line.marks.each()).filter(|mark| mark.by == Author::Person);
-        persons.flat_map(|mark| &mark.stash).any(|stash| self.stashes.contains(stash))
+        persons.flat_map(|mark| &mark.stash).any(|stash| self.shelves.contains(stash))
     }
 
     /// Whether lines that left with nothing in their place are mostly among those that the person has added.

@@ -3,6 +3,7 @@
 //! The gate, the watcher and publishing all come through here, so it does not matter who sees a change first.
 
 use std::{
+    cell::LazyCell,
     collections::{BTreeMap, BTreeSet},
     fs, io,
     os::unix::fs::MetadataExt,
@@ -276,15 +277,17 @@ impl Desk<'_> {
             let (old, new) = (weave.live(), sheet::read(repo, file.blob.as_ref())?);
             let (hunks, earlier) = (lines::hunks(&old, &new), sheet.authors());
             let change = Change::new(path, &file.content, (&old, &new), &earlier);
-            let stash =
-                (!earlier.is_empty()).then(|| discard::stash_with(repo, path, sheet.live.as_ref())).flatten();
+            let shelf = LazyCell::new(|| discard::shelf_with(repo, path, &sheet));
             weave.edit(&new, &hunks, |hunk| {
                 let author = match pass.persons.contains(path) {
                     true => Author::Person,
                     false => self.one_of(self.floor.makers(&change, hunk, now), &earlier, pass),
                 };
                 by.insert(author.clone());
-                Mark { stash: stash.clone(), ..Mark::new(author, now) }
+                Mark {
+                    stash: (author == Author::Person).then(|| shelf.clone()).flatten(),
+                    ..Mark::new(author, now)
+                }
             });
             for call in &mut self.floor.calls {
                 call.reservations

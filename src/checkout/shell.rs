@@ -94,7 +94,9 @@ pub fn effects(script: &str, cwd: &Path) -> Effects {
 
 fn is_rewriter(words: &[&str]) -> bool {
     let has = |any: &[&str]| words.iter().any(|word| any.contains(word));
-    has(&["--fix", "--write"]) || (has(&["sed", "perl"]) && has(&["-i", "-pi", "--in-place"]))
+    has(&["--fix", "--write", "patch", "rm", "mv", "cp", "-delete"])
+        || (has(&["git"]) && has(&["apply"]))
+        || (has(&["sed", "perl"]) && has(&["-i", "-pi", "--in-place"]))
 }
 
 impl Effects {

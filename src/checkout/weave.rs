@@ -21,7 +21,7 @@ pub struct Mark {
     pub held: bool,
     /// The author's branch has it.
     pub published: bool,
-    /// The stash that holds what this edit took away.
+    /// The stash, or the commit on another branch, that holds what this edit took away.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stash: Option<Commit>,
 }

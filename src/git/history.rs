@@ -225,6 +225,11 @@ impl Repo {
         self.reading(|git| Ok(entry(&find(git, commit)?)))
     }
 
+    /// When a commit was made, in seconds since 1970.
+    pub fn commit_seconds(&self, commit: &Commit) -> Result<i64> {
+        self.reading(|git| Ok(find(git, commit)?.time().seconds()))
+    }
+
     /// Names a commit's content: two commits with the same files have the same one.
     pub fn tree_id(&self, commit: &Commit) -> Result<String> {
         self.reading(|git| Ok(find(git, commit)?.tree_id().to_string()))

@@ -176,6 +176,21 @@ fn a_checkout_whose_work_is_stashed_is_clean_after_a_ship() {
 }
 
 #[test]
+fn work_that_is_quickly_set_aside_is_not_discarded() {
+    for set_aside in [
+        format!("echo mine >>{FILE}; git stash -q"),
+        format!("git stash -q -- {FILE}; touch other; git stash -qu"),
+        "git switch -qc wip; git commit -qam wip; git switch -q main".to_owned(),
+    ] {
+        let world = project("");
+        run(&world, "first", &[("GO", &go("line 10.", "FIRST"))]);
+        Output::of(world.command("sh").args(["-ec", &set_aside]), "").ok();
+        world.ork(&["verify", "first"]).ok();
+        assert_eq!(changed_on(&world, "ork/first"), ["-line 10.", "+FIRST"], "{set_aside}");
+    }
+}
+
+#[test]
 fn what_the_person_discards_after_it_was_verified_does_not_land() {
     let world = project("");
     let extras = format!("echo new > src/new.txt; sed -i 's/^line 20.$/UNWANTED/' {FILE}");

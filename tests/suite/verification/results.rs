@@ -125,6 +125,10 @@ fn what_is_too_large_to_read_is_a_question() {
     let [file, report] = &found.concerns[..] else { panic!("{found:?}") };
     assert_eq!((&*file.what, &*file.detail), ("adds 1 file of over 20 MiB, unsearched for secrets", "big"));
     assert!(report.what.contains("over 32 MiB"), "{report:?}");
+
+    let shrunk = work.replace("rm big", &format!("echo gh{}_{} >big", 'p', "aB3dE6gH9jK2".repeat(3)));
+    let found = bed.verify(&bed.subject(&shrunk, &[]), false);
+    assert_eq!(found.objections[0].what, "big:1 holds a GitHub token");
 }
 
 #[test]
