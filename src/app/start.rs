@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use super::{App, Mark, policy::Policy, workflows};
 use crate::{
     config::Manifest,
-    engine::{agent, integration, opening, seats::Seat},
+    engine::{agent, integration, opening, pool::Link, seats::Seat},
     model::{request::REQUEST_BYTE_LIMIT, *},
     runtime,
     store::UserStore,
@@ -56,8 +56,8 @@ pub struct Opened {
 }
 
 impl App {
-    pub fn start(&self, mut new: NewThread) -> Result<Opened> {
-        new = self.with_item(self.with_issue(new)?)?;
+    pub fn start(&self, new: NewThread) -> Result<Opened> {
+        let new = self.with_item(self.with_issue(new)?)?;
         let text = text::unix(&new.request);
         if text.len() > REQUEST_BYTE_LIMIT {
             return Err(Fault::usage("the request is over 256 KiB")
@@ -68,15 +68,23 @@ impl App {
             return Err(Fault::usage("the request is empty")
                 .next("say what you want: ork run \"add a --verbose flag\""));
         }
+        self.ctx.repo().require_commit()?;
+        // Starting the pool takes as long as judging the request, so the two go side by side.
+        std::thread::scope(|scope| {
+            let _pool = scope.spawn(|| Link::open(&self.ctx.project, self.env(), &[]));
+            self.open_thread(new, &text, title)
+        })
+    }
+
+    fn open_thread(&self, mut new: NewThread, text: &str, title: String) -> Result<Opened> {
         let repo = self.ctx.repo();
-        repo.require_commit()?;
         repo.require_identity()?;
         let mut policy = self.policy(new.to.as_deref())?;
-        let tag = request::mode_tag(&text, &workflows::MODES).filter(|_| !new.imported);
+        let tag = request::mode_tag(text, &workflows::MODES).filter(|_| !new.imported);
         let (library, typed) = (self.library(), new.mode.as_deref().or(tag));
         if typed.is_none()
             && !new.imported
-            && let Some((slip, mode)) = request::mistyped_tag(&text, &workflows::MODES)
+            && let Some((slip, mode)) = request::mistyped_tag(text, &workflows::MODES)
         {
             let meant = library.named(mode)?.tag();
             return Err(Fault::usage(format!("there is no mode #{slip}; did you mean {meant}?"))
