@@ -178,9 +178,7 @@ impl App {
                 "it starts from {base}, not from your branch {branch}; to work on that one: --to {branch}"
             )
         });
-        let status = ["--no-optional-locks", "status", "--porcelain", "-uno", "--ignore-submodules=all"];
-        let edits = checkout.git(status).args(["--", &format!(":!{}", Manifest::FILE), ":!.ork"]).bytes();
-        let uncommitted = edits.is_ok_and(|edits| !edits.is_empty()).then(|| {
+        let uncommitted = checkout.has_edits_beside(&[Manifest::FILE, ".ork"]).unwrap_or(false).then(|| {
             "it does not see your uncommitted changes; to start from them: --with-changes".to_owned()
         });
         elsewhere.into_iter().chain(uncommitted).collect()

@@ -70,11 +70,7 @@ impl App {
         thread: &Thread,
         note: &dyn Fn(&str),
     ) -> Result<Site> {
-        let manifest = self.ctx.manifest(thread)?;
-        if let Some(notice) = workspace.setup_notice(&self.ctx, &manifest)? {
-            note(&notice);
-        }
-        workspace.enter(&self.ctx, &manifest, &thread.target, access)
+        workspace.enter_noting(&self.ctx, &self.ctx.manifest(thread)?, &thread.target, access, note)
     }
 
     /// Pauses the thread, and readies its agent's session for the owner. With `shell`, or where there is no

@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, ops::Range, path::Path};
 
-use serde::{Deserialize, Deserializer, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_saphyr::{
     Error, Location, MessageFormatter, UserMessageFormatter,
     granit_parser::{Event, Parser},
@@ -61,11 +61,6 @@ fn deserialize<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
         budget: serde_saphyr::budget! { max_events: 50_000, max_nodes: 25_000, max_depth: 32, max_total_scalar_bytes: 4 * BYTE_LIMIT },
     };
     serde_saphyr::from_str_with_options(if is_blank { "{}" } else { text }, options)
-}
-
-/// For `deserialize_with`: a section whose entries are all commented out reads as an absent one.
-pub fn or_default<'de, T: Default + Deserialize<'de>, D: Deserializer<'de>>(from: D) -> Result<T, D::Error> {
-    Option::deserialize(from).map(Option::unwrap_or_default)
 }
 
 /// A fault about a value that was read as `Spanned`.

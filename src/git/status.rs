@@ -56,6 +56,11 @@ impl Tree {
         self.status(None, ["--untracked-files=no", "--ignore-submodules=all"])
     }
 
+    /// Whether any of those lies outside these files and folders.
+    pub fn has_edits_beside(&self, paths: &[&str]) -> Result<bool> {
+        Ok(self.edits()?.iter().any(|edit| !paths.iter().any(|path| edit.path.starts_with(path))))
+    }
+
     fn status(&self, index: Option<&Path>, options: [&str; 2]) -> Result<Vec<Entry>> {
         let listed =
             self.git(["status", "--porcelain", "-z", "--no-renames"]).args(options).index(index).bytes()?;

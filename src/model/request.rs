@@ -51,6 +51,17 @@ pub fn mistyped_tag<'a>(request: &'a str, modes: &[&'a str]) -> Option<(&'a str,
     })
 }
 
+/// The media type of an attachment that a model can look at.
+pub fn image_type(file: &std::path::Path) -> Option<&'static str> {
+    match file.extension()?.to_ascii_lowercase().to_str()? {
+        "png" => Some("image/png"),
+        "jpg" | "jpeg" => Some("image/jpeg"),
+        "gif" => Some("image/gif"),
+        "webp" => Some("image/webp"),
+        _ => None,
+    }
+}
+
 /// A Markdown file's front matter, with its opening line, and the rest.
 pub fn front_matter(text: &str) -> (&str, &str) {
     let text = text.trim_start_matches('\u{feff}').trim_start();

@@ -8,7 +8,7 @@ use std::{
 
 use super::{RepoExtras, Steering, billing};
 use crate::{
-    model::{AgentPhase, Doing, Fault, Grant, Result, RuntimeChoice, ThreadId, ToolRules},
+    model::{AgentPhase, Doing, Fault, Grant, Result, RuntimeChoice, ThreadId, ToolRules, request},
     process::{Env, Keeper, Sandbox, Stop},
     tools::Toolbox,
 };
@@ -73,16 +73,7 @@ impl Turn<'_> {
 
     /// The attachments that a model can look at, each with its media type.
     pub(super) fn images(&self) -> impl Iterator<Item = (&Path, &'static str)> {
-        self.attachments.iter().filter_map(|file| {
-            let media_type = match file.extension()?.to_ascii_lowercase().to_str()? {
-                "png" => "image/png",
-                "jpg" | "jpeg" => "image/jpeg",
-                "gif" => "image/gif",
-                "webp" => "image/webp",
-                _ => return None,
-            };
-            Some((file.as_path(), media_type))
-        })
+        self.attachments.iter().filter_map(|file| Some((file.as_path(), request::image_type(file)?)))
     }
 
     /// The sandbox, in which the scratch folder can be read.

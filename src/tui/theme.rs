@@ -12,7 +12,7 @@ use serde_saphyr::Spanned;
 use strum::EnumCount;
 
 use super::preset::{self, Preset};
-use crate::{config::yaml, model::Result};
+use crate::model::Result;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, EnumCount)]
 #[serde(rename_all = "kebab-case")]
@@ -49,9 +49,7 @@ pub enum Role {
 #[serde(default, deny_unknown_fields)]
 struct ThemeFile {
     extends: Option<Spanned<String>>,
-    #[serde(deserialize_with = "yaml::or_default")]
     palette: IndexMap<String, Spanned<Option<String>>>,
-    #[serde(deserialize_with = "yaml::or_default")]
     roles: IndexMap<Role, Spanned<Option<String>>>,
 }
 

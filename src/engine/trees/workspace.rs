@@ -178,6 +178,18 @@ impl Workspace {
 
     /// Runs `setup` if it is due, and starts the services. `target` is the branch that `manifest` came from.
     pub fn enter(&self, ctx: &Context, manifest: &Manifest, target: &str, access: Access) -> Result<Site> {
+        self.enter_noting(ctx, manifest, target, access, &|_| {})
+    }
+
+    /// The same, and tells `note` before it runs `setup`, which can take minutes.
+    pub fn enter_noting(
+        &self,
+        ctx: &Context,
+        manifest: &Manifest,
+        target: &str,
+        access: Access,
+        note: &dyn Fn(&str),
+    ) -> Result<Site> {
         if self.is_shared() {
             return shared_site(ctx, access);
         }
@@ -189,7 +201,7 @@ impl Workspace {
         }
         let presence = Lock::share(&users)?;
         scrub::relink(&self.tree)?;
-        self.set_up(ctx, manifest, target, &mut record)?;
+        self.set_up(ctx, manifest, target, &mut record, note)?;
         let mut site = Site::open(ctx, &mut record, &manifest.worktree, access.into())?;
         if manifest.worktree.services.is_some() {
             let own = Site::open(ctx, &mut record, &manifest.worktree, User::Commands)?;
@@ -199,26 +211,26 @@ impl Workspace {
         Ok(site)
     }
 
-    /// What to tell the owner if entering would first run `setup`, which can take minutes.
-    pub fn setup_notice(&self, ctx: &Context, manifest: &Manifest) -> Result<Option<String>> {
-        let Some(command) = manifest.worktree.setup.as_ref().filter(|_| !self.is_shared()) else {
-            return Ok(None);
-        };
+    fn set_up(
+        &self,
+        ctx: &Context,
+        manifest: &Manifest,
+        target: &str,
+        record: &mut Record,
+        note: &dyn Fn(&str),
+    ) -> Result<()> {
+        let Some(command) = &manifest.worktree.setup else { return Ok(()) };
         let contents = Contents::of(ctx.repo(), &self.tree.head()?, &manifest.worktree)?;
         let copies = Copies::find(ctx, &manifest.worktree)?;
         let setup = Setup { ctx, manifest, tree: &self.tree, contents: &contents, copies: &copies };
-        let is_current = setup.is_current(&self.record.reread(ctx).ok_or_else(missing)?)?;
-        Ok((!is_current).then(|| format!("Setting up the workspace: {}", text::line(command, 120))))
-    }
-
-    fn set_up(&self, ctx: &Context, manifest: &Manifest, target: &str, record: &mut Record) -> Result<()> {
-        let Some(notice) = self.setup_notice(ctx, manifest)? else { return Ok(()) };
+        if setup.is_current(record)? {
+            return Ok(());
+        }
+        let notice = format!("Setting up the workspace: {}", text::line(command, 120));
+        note(&notice);
         if let Role::Workspace(thread) = &record.role {
             logs::notice(&ctx.project, thread, &notice)?;
         }
-        let contents = Contents::of(ctx.repo(), &self.tree.head()?, &manifest.worktree)?;
-        let copies = Copies::find(ctx, &manifest.worktree)?;
-        let setup = Setup { ctx, manifest, tree: &self.tree, contents: &contents, copies: &copies };
         note_skipped(record, &contents, &copies);
         if setup::is_on_target(ctx, target, &contents.commit)? && !self.tree.is_dirty(&record.skip)? {
             setup.remove_packages(&contents.untracked(self.root())?.kept)?;

@@ -36,9 +36,7 @@ pub fn dropped_images(pasted: &str) -> Option<Vec<PathBuf>> {
     let image = |word: &str| {
         let url = word.strip_prefix("file://").map(|path| percent_decode_str(path).decode_utf8_lossy());
         let path = PathBuf::from(url.as_deref().unwrap_or(word));
-        let extension = path.extension()?.to_str()?.to_lowercase();
-        (path.is_absolute() && ["png", "jpg", "jpeg", "gif", "webp"].contains(&extension.as_str()))
-            .then_some(path)
+        (path.is_absolute() && request::image_type(&path).is_some()).then_some(path)
     };
     let images: Vec<PathBuf> = shlex::split(pasted)?.iter().map(|word| image(word)).collect::<Option<_>>()?;
     (!images.is_empty()).then_some(images)
