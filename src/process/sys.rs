@@ -45,6 +45,17 @@ pub fn landlock_version() -> u32 {
     version.try_into().unwrap_or(0)
 }
 
+/// Another process's soft limit on file locks. The kernel tells it only if that process has just this user's ids.
+#[cfg(target_os = "linux")]
+pub fn lock_limit(process: rustix::process::Pid) -> Option<u64> {
+    let mut limit = libc::rlimit64 { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: with no new limit the call only writes the present one to `limit`.
+    let result = unsafe {
+        libc::prlimit64(process.as_raw_nonzero().get(), libc::RLIMIT_LOCKS, std::ptr::null(), &raw mut limit)
+    };
+    (result == 0).then_some(limit.rlim_cur)
+}
+
 /// Gives up, for this thread and its children, every capability whose bit is not in `kept`.
 #[cfg(target_os = "linux")]
 pub fn keep_only_capabilities(kept: u32) -> io::Result<()> {

@@ -7,9 +7,13 @@ use std::{fs, time::Duration};
 
 use rustix::process::{
     Pid, Resource, Rlimit, Signal, getpid, getrlimit, kill_process, set_child_subreaper, setrlimit,
+    test_kill_process,
 };
 
-use crate::process::procfs::{self, Stat};
+use crate::process::{
+    procfs::{self, Stat},
+    sys,
+};
 
 /// Makes this process the keeper of all that it starts.
 pub fn found(scope: u32) -> std::io::Result<()> {
@@ -56,9 +60,14 @@ fn is_orphan(pid: Pid, scope: u32) -> bool {
     is_live(pid) && !keeper.is_some_and(|keeper| mark(keeper) == Some(own) && is_live(keeper))
 }
 
+/// Each new pool asks this of every process, so the slow file is read only for one that changed its ids, as
+/// `ssh-agent` does, and that can still be killed.
 fn mark(pid: Pid) -> Option<u64> {
-    let limits = fs::read_to_string(format!("/proc/{}/limits", pid.as_raw_nonzero())).ok()?;
-    limits.split_once("Max file locks")?.1.split_whitespace().next()?.parse().ok()
+    sys::lock_limit(pid).or_else(|| {
+        test_kill_process(pid).ok()?;
+        let limits = fs::read_to_string(format!("/proc/{}/limits", pid.as_raw_nonzero())).ok()?;
+        limits.split_once("Max file locks")?.1.split_whitespace().next()?.parse().ok()
+    })
 }
 
 fn children() -> Vec<Pid> {
