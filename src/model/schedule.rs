@@ -17,7 +17,8 @@ pub struct ProjectView<'a> {
     /// The threads that may need something, oldest first, and those that they wait for.
     pub threads: &'a [&'a Thread],
     pub standing: &'a Standing,
-    pub limits: Limits,
+    /// Asked only when an agent or a check could start, since the answer has to be read from git.
+    pub limits: &'a dyn Fn() -> Limits,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -162,8 +163,8 @@ fn jobs(project: &ProjectView, mut ready: Vec<(&Thread, Work)>) -> Vec<Job> {
     for (thread, work) in &ready {
         let wanted = slot(thread, work);
         let limit = match wanted {
-            Slot::Agent => project.limits.parallel,
-            Slot::Heavy => project.limits.heavy,
+            Slot::Agent => (project.limits)().parallel,
+            Slot::Heavy => (project.limits)().heavy,
             Slot::Chore => CHORES,
             Slot::Forge => usize::MAX,
             Slot::Queue(_) => 1,

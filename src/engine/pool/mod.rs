@@ -8,6 +8,7 @@ mod link;
 mod steps;
 
 use std::{
+    cell::OnceCell,
     collections::{HashMap, HashSet},
     os::{fd::AsFd, unix::fs::MetadataExt},
     panic::{AssertUnwindSafe, catch_unwind},
@@ -204,10 +205,10 @@ impl Pool {
                     tx.append_all(id, events.iter().filter(|_| !is_spared).cloned().chain([Event::Ended]))?;
                 }
             }
-            let mut limits = None;
+            let known_limits = OnceCell::new();
             loop {
                 let threads = threads_to_schedule(tx)?;
-                let limits = *limits.get_or_insert_with(|| self.limits(&threads));
+                let limits = &|| *known_limits.get_or_init(|| self.limits(&threads));
                 let view: Vec<_> = threads.iter().map(Arc::as_ref).collect();
                 let mut agenda =
                     schedule(&ProjectView { threads: &view, standing: &tx.standing()?, limits }, tx.now());

@@ -102,8 +102,10 @@ impl Simulation {
     fn settle(&mut self) -> Option<Time> {
         for _ in 0..100 {
             let view: Vec<_> = self.threads.iter().collect();
-            let agenda =
-                schedule(&ProjectView { threads: &view, standing: &self.standing, limits: LIMITS }, self.now);
+            let agenda = schedule(
+                &ProjectView { threads: &view, standing: &self.standing, limits: &|| LIMITS },
+                self.now,
+            );
             if agenda.record.is_empty() && agenda.authenticate.is_empty() {
                 for job in agenda.start {
                     job.threads.iter().for_each(|id| self.append(id, Event::Began(job.work.clone())));
