@@ -17,7 +17,7 @@ use super::{attic::Attic, stamp::Stamp};
 use crate::{
     config::Worktree,
     git::{
-        Repo, Tree,
+        Repo, Tree, both,
         files::{globs, literal, remove, unlock},
     },
     model::{Commit, Doing, Result},
@@ -80,39 +80,52 @@ impl Contents {
 
     /// The commit's files that were changed since `stamp` count as strays.
     fn untracked_or_edited(&self, root: &Path, stamp: Option<&Stamp>) -> Result<Untracked> {
-        let mut untracked = Untracked::default();
-        let walked = self.walk(root, Path::new(""), stamp, &mut untracked);
-        walked.doing(format!("look through {}", root.display()))?;
+        let (mut untracked, mut level) = (Untracked::default(), vec![PathBuf::new()]);
+        while !level.is_empty() {
+            // The time goes into asking the disk about each file, which two threads do side by side.
+            let (first, second) = level.split_at(level.len() / 2);
+            let halves = both(|| self.look_into(root, first, stamp), || self.look_into(root, second, stamp));
+            level.clear();
+            for half in <[_; 2]>::from(halves) {
+                let (found, below) = half.doing(format_args!("look through {}", root.display()))?;
+                untracked.kept.extend(found.kept);
+                untracked.strays.extend(found.strays);
+                level.extend(below);
+            }
+        }
         untracked.kept.sort();
         Ok(untracked)
     }
 
-    fn walk(
+    /// What is untracked in these folders themselves, and the commit's folders in them.
+    fn look_into(
         &self,
         root: &Path,
-        folder: &Path,
+        folders: &[PathBuf],
         stamp: Option<&Stamp>,
-        untracked: &mut Untracked,
-    ) -> io::Result<()> {
-        unlock(&root.join(folder))?;
-        for entry in fs::read_dir(root.join(folder))? {
-            let entry = entry?;
-            let (path, kind) = (folder.join(entry.file_name()), entry.file_type()?);
-            if kind.is_dir() && self.folders.contains(&path) {
-                self.walk(root, &path, stamp, untracked)?;
-            } else if !kind.is_dir() && self.files.contains(&path) {
-                if let Some(stamp) = stamp
-                    && stamp.is_before(&entry.metadata()?)
-                {
+    ) -> io::Result<(Untracked, Vec<PathBuf>)> {
+        let (mut untracked, mut below) = (Untracked::default(), Vec::new());
+        for folder in folders {
+            unlock(&root.join(folder))?;
+            for entry in fs::read_dir(root.join(folder))? {
+                let entry = entry?;
+                let (path, kind) = (folder.join(entry.file_name()), entry.file_type()?);
+                if kind.is_dir() && self.folders.contains(&path) {
+                    below.push(path);
+                } else if !kind.is_dir() && self.files.contains(&path) {
+                    if let Some(stamp) = stamp
+                        && stamp.is_before(&entry.metadata()?)
+                    {
+                        untracked.strays.push(path);
+                    }
+                } else if !kind.is_symlink() && self.keeps(&path) {
+                    untracked.kept.push(path);
+                } else if kind.is_dir() || path != Path::new(".git") {
                     untracked.strays.push(path);
                 }
-            } else if !kind.is_symlink() && self.keeps(&path) {
-                untracked.kept.push(path);
-            } else if kind.is_dir() || path != Path::new(".git") {
-                untracked.strays.push(path);
             }
         }
-        Ok(())
+        Ok((untracked, below))
     }
 }
 
