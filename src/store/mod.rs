@@ -41,6 +41,8 @@ fn open(path: &Path, schema: &[&'static str]) -> Result<Connection> {
     connection.busy_timeout(Duration::from_secs(60))?;
     // Closing would otherwise sync the disk at the end of every command.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    // SQLite would otherwise plan a cached statement anew whenever its values change.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 256")?;
     let version = |connection: &Connection| {
         connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))
