@@ -72,7 +72,7 @@ impl Repo {
     }
 
     pub fn require_commit(&self) -> Result<()> {
-        if self.branches()?.is_empty() && self.resolve("HEAD")?.is_none() {
+        if self.ref_tip("HEAD")?.is_none() && self.branches()?.is_empty() {
             return Err(Fault::config("this repository has no commit yet")
                 .next("make the first one: git add -A && git commit -m \"First commit\""));
         }
@@ -98,7 +98,6 @@ impl Repo {
     /// else the one that is checked out.
     pub fn default_branch(&self) -> Result<String> {
         self.require_commit()?;
-        let branches = self.branches()?;
         let remotes_default = self.default_remote()?.and_then(|remote| {
             let prefix = format!("refs/remotes/{remote}/");
             Some(self.symbolic_target(&format!("{prefix}HEAD"))?.strip_prefix(&prefix)?.to_owned())
@@ -106,7 +105,7 @@ impl Repo {
         let usual = ["main", "master", "trunk"].map(String::from);
         let checked_out = self.branch_at(self.common_dir());
         let mut candidates = remotes_default.into_iter().chain(usual).chain(checked_out);
-        candidates.find(|name| branches.contains(name)).ok_or_else(|| {
+        candidates.find(|name| self.tip(name).is_ok_and(|tip| tip.is_some())).ok_or_else(|| {
             Fault::config("cannot tell which branch work should land on")
                 .next("name it in orkastery.yaml: `base: BRANCH`")
         })
