@@ -8,7 +8,10 @@ use super::{
     out::{Ink, indent, symbol, table},
 };
 use crate::{
-    app::{App, Listed, Scope, hosts::find_question},
+    app::{
+        App, Listed, Scope,
+        hosts::{answer_typed, find_question},
+    },
     model::{story::Tone, *},
 };
 
@@ -129,17 +132,6 @@ fn none_open(projects: &[App], done: Done) -> Result<Done> {
     Ok(Done { text: format!("No question is open; {}.", standings.join(", ")), ..done }.hint(hint))
 }
 
-/// This project, if the caller is in one, and whether that is so.
-fn here(shell: &Shell) -> Result<(Vec<App>, bool)> {
-    match shell.projects(false) {
-        Err(outside) if outside.reason == Reason::ProjectMissing => {
-            let all = shell.projects(true)?;
-            if all.is_empty() { Err(outside) } else { Ok((all, false)) }
-        }
-        other => other.map(|one| (one, true)),
-    }
-}
-
 fn details(shell: &Shell, code: &str) -> Result<Done> {
     let listed = find_question(&shell.cwd, &shell.env, &shell.exe, code)?;
     let Question { code, ask, .. } = &listed.question;
@@ -159,17 +151,7 @@ impl Answer {
         {
             return details(shell, code);
         }
-        let (projects, in_project) = here(shell)?;
-        let shown = App::last_shown(&projects)?.map(|shown| shown.questions).unwrap_or_default();
-        let read = |projects: &[App]| App::read_answers(&self.words, &shown, &App::questions(projects)?);
-        let answers = match read(&projects) {
-            // A code may be of another project.
-            Err(fault) if in_project && fault.reason == Reason::AnswerRefused => {
-                read(&shell.projects(true)?).map_err(|_| fault)?
-            }
-            other => other?,
-        };
-        let answered = projects[0].answer(&answers, Channel::Terminal)?;
+        let (answered, left) = answer_typed(&shell.cwd, &shell.env, &shell.exe, &self.words)?;
         let rows = answered.iter().map(|done| {
             let now = Ink::Dim.on(format!("now {} in {}", done.thread.state, done.thread.phase));
             vec![
@@ -179,7 +161,6 @@ impl Answer {
                 now,
             ]
         });
-        let left = App::questions(&projects)?.len();
         let mut done =
             Done::new(json!({"answered": answered, "open": left}), table(&rows.collect::<Vec<_>>()));
         done.hint = (left > 0).then(|| format!("{} open: ork questions", text::count(left, "question")));

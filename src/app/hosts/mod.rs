@@ -11,10 +11,10 @@ pub use adapter::{Act, Adapter, Change, Installed};
 pub use host::Host;
 pub use maestro::{Maestro, Owned, Source, Step, Unread};
 
-use super::{App, Listed, NewThread, Opened, workflows};
+use super::{Answered, App, Listed, NewThread, Opened, workflows};
 use crate::{
     config::UserDirs,
-    model::{Fault, Question, Reason, Result, State, Summary, request, text},
+    model::{Channel, Fault, Question, Reason, Result, State, Summary, request, text},
     process::Env,
     runtime::caller,
     store::UserStore,
@@ -67,6 +67,22 @@ pub fn find_question(cwd: &Path, env: &Env, exe: &Path, code: &str) -> Result<Li
         Fault::usage(format!("no open question has the code {}", text::line(code, 40)))
             .next("see what is open: ork questions")
     })
+}
+
+/// Takes answers as the owner typed them in a terminal, and says how many questions around `cwd` stay open.
+pub fn answer_typed(cwd: &Path, env: &Env, exe: &Path, words: &[String]) -> Result<(Vec<Answered>, usize)> {
+    let projects = projects_around(cwd, env, exe)?;
+    let here = projects.first().cloned().map_or_else(|| App::open(cwd, env, exe), Ok)?;
+    let shown = App::last_shown(&projects)?.map(|shown| shown.questions).unwrap_or_default();
+    let read = |projects: &[App]| App::read_answers(words, &shown, &App::questions(projects)?);
+    let answers = match read(&projects) {
+        // A code may be of another project.
+        Err(fault) if fault.reason == Reason::AnswerRefused => {
+            read(&App::all(env, exe)?).map_err(|_| fault)?
+        }
+        other => other?,
+    };
+    Ok((here.answer(&answers, Channel::Terminal)?, App::questions(&projects)?.len()))
 }
 
 /// All that a host's model may say of a new thread.
