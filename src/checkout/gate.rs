@@ -269,10 +269,13 @@ impl Desk<'_> {
         if let Some(sheet) = self.load(path)? {
             return Ok(sheet.seen == file.fingerprint());
         }
-        self.floor
-            .head
-            .as_ref()
-            .map_or(Ok(false), |head| Ok(self.repo().read(head, path).ok() == Some(file.bytes.clone())))
+        let Some(head) = &self.floor.head else { return Ok(false) };
+        Ok(match &file.bytes {
+            Some(bytes) => {
+                self.repo().read(head, path, bytes.len() as u64).is_ok_and(|read| read == file.bytes)
+            }
+            None => self.repo().stored(head, path).is_ok_and(|stored| stored.is_none()),
+        })
     }
 
     fn held(&self, path: &str, author: &Author) -> (Vec<Region>, Vec<Region>) {

@@ -79,7 +79,7 @@ impl Context {
     pub fn manifest_at(&self, commit: &Commit) -> Result<Option<Manifest>> {
         let size = self.repo.size(commit, Manifest::FILE)?.unwrap_or_default();
         edit::check_size(size as usize, yaml::BYTE_LIMIT, Manifest::FILE)?;
-        let bytes = self.repo.read(commit, Manifest::FILE)?;
+        let bytes = self.repo.read(commit, Manifest::FILE, size)?;
         bytes.map(|bytes| Manifest::parse(&String::from_utf8_lossy(&bytes))).transpose()
     }
 }

@@ -287,8 +287,11 @@ impl Repo {
         })
     }
 
-    /// A file as it is stored in a commit.
-    pub fn read(&self, commit: &Commit, path: &str) -> Result<Option<Vec<u8>>> {
+    /// A file as it is stored in a commit, unless it has more than `limit` bytes.
+    pub fn read(&self, commit: &Commit, path: &str, limit: u64) -> Result<Option<Vec<u8>>> {
+        if self.size(commit, path)?.is_some_and(|size| size > limit) {
+            return Ok(None);
+        }
         self.stored(commit, path)?.map(|blob| self.blob(&blob.id)).transpose()
     }
 

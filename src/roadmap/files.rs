@@ -61,8 +61,9 @@ impl Files {
     pub fn read(&self, path: &str, limit: usize) -> Result<Vec<u8>, String> {
         let unreadable = |error: &dyn std::fmt::Display| format!("cannot be read: {error}");
         let bytes = if self.listed.get(path) == Some(&Listing::Sparse) {
-            let stored = self.tree.head().and_then(|head| self.tree.repo().read(&head, path));
-            stored.map_err(|fault| unreadable(&fault))?.unwrap_or_default()
+            let stored = self.tree.head().and_then(|head| self.tree.repo().read(&head, path, limit as u64));
+            let missing = || format!("is not checked out, and is uncommitted or over {} MiB", limit / MIB);
+            stored.map_err(|fault| unreadable(&fault))?.ok_or_else(missing)?
         } else {
             let real = self.place(path).canonicalize().map_err(|error| unreadable(&error))?;
             if !real.starts_with(self.tree.root()) {

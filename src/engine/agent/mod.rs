@@ -170,5 +170,5 @@ fn repo_extras(ctx: &Context, thread: &Thread, choice: &RuntimeChoice) -> Result
         return Ok(None);
     }
     let tip = ctx.repo().require_tip(&thread.target)?;
-    Ok(RepoExtras::find(|path| ctx.repo().read(&tip, path).ok().flatten()))
+    Ok(RepoExtras::find(|path| ctx.repo().read(&tip, path, RepoExtras::BYTE_LIMIT).ok().flatten()))
 }

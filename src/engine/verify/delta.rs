@@ -92,9 +92,7 @@ fn is_dependency_list(path: &str) -> bool {
 /// `None` for a file that is absent, or too large to be a source.
 fn read(repo: &Repo, commit: &Commit, path: &str) -> Result<Option<String>> {
     const BYTE_LIMIT: u64 = 4 << 20;
-    let is_small = repo.size(commit, path)?.is_some_and(|size| size <= BYTE_LIMIT);
-    let bytes = if is_small { repo.read(commit, path)? } else { None };
-    Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    Ok(repo.read(commit, path, BYTE_LIMIT)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
 }
 
 #[derive(Default)]

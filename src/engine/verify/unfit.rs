@@ -91,12 +91,13 @@ pub fn examine(
             scan.read(commit, path, number, line);
         },
     )?;
+    let at_head = |path: &str| -> Result<String> {
+        let bytes = repo.read(&delta.head, path, LARGE_FILE_BYTES)?.unwrap_or_default();
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    };
     for path in &large {
-        if repo.size(&delta.head, path)?.is_some_and(|size| size <= LARGE_FILE_BYTES) {
-            let shrunk = repo.read(&delta.head, path)?.unwrap_or_default();
-            for (index, line) in String::from_utf8_lossy(&shrunk).lines().enumerate() {
-                scan.read(&delta.head, path, index + 1, line);
-            }
+        for (index, line) in at_head(path)?.lines().enumerate() {
+            scan.read(&delta.head, path, index + 1, line);
         }
     }
 
@@ -115,7 +116,7 @@ pub fn examine(
             _ => None,
         };
         if let Some(sign) = sign
-            && !String::from_utf8_lossy(&repo.read(&delta.head, path)?.unwrap_or_default()).contains(sign)
+            && !at_head(path)?.contains(sign)
         {
             continue;
         }

@@ -18,6 +18,8 @@ pub struct RepoExtras {
 }
 
 impl RepoExtras {
+    pub const BYTE_LIMIT: u64 = 32 << 20;
+
     /// `read` gives the content of a file of the target branch, by its path from the root.
     pub fn find(read: impl Fn(&str) -> Option<Vec<u8>>) -> Option<Self> {
         let section = |path: &str, key: &str| {

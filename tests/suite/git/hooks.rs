@@ -24,7 +24,7 @@ fn a_formatter_may_stash_stage_and_refuse_once_without_touching_the_repository()
          grep -q NEW new && exit; echo NEW > new; git add new; exit 1",
     );
     let commit = lab.work(&tree, "echo new > new").unwrap().unwrap();
-    assert_eq!(tree.repo().read(&commit, "new").unwrap().unwrap(), b"NEW\n");
+    assert_eq!(tree.repo().read(&commit, "new", 100).unwrap().unwrap(), b"NEW\n");
     assert_eq!(lab.sh("git for-each-ref --format='%(refname)'"), "refs/heads/main\nrefs/heads/w");
 }
 

@@ -129,7 +129,9 @@ fn an_overlay_takes_only_the_named_files_and_is_repeatable() {
     let laid = repo.overlay_files(&base, &head, &files).unwrap();
     assert_eq!(repo.overlay_files(&base, &head, &files).unwrap(), laid);
     assert_eq!(repo.paths(&laid).unwrap(), [".gitignore", "a", "new", "t/x"]);
-    assert_eq!(repo.read(&laid, "a").unwrap(), repo.read(&base, "a").unwrap());
+    let stored = repo.read(&base, "a", u64::MAX).unwrap().unwrap();
+    assert_eq!(repo.read(&laid, "a", stored.len() as u64 - 1).unwrap(), None);
+    assert_eq!(repo.read(&laid, "a", stored.len() as u64).unwrap(), Some(stored));
     assert_eq!(repo.size(&laid, "new").unwrap(), Some(4));
     assert_eq!(lab.sh(&format!("git show -s --format='%s %P' {laid}")), format!("next {base}"));
     assert!(lab.sh(&format!("git ls-tree {laid} t/x")).starts_with("100755"));
@@ -146,8 +148,8 @@ fn a_partial_clone_fetches_what_is_read() {
             "git clone -q --filter={filter} \"file://$PWD\" ../{name}; git -C ../{name} config extensions.partialClone origin"
         ));
         let clone = Repo::discover(&lab.world.root.join(name), &lab.world.env).unwrap();
-        assert_eq!(clone.read(&lab.commit("HEAD~"), "d/f").unwrap().unwrap(), b"old\n");
-        assert_eq!(clone.read(&lab.commit("HEAD~"), "d").unwrap(), None);
+        assert_eq!(clone.read(&lab.commit("HEAD~"), "d/f", 100).unwrap().unwrap(), b"old\n");
+        assert_eq!(clone.read(&lab.commit("HEAD~"), "d", 100).unwrap(), None);
     }
 }
 
