@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use chrono_tz::Tz;
-
 use super::{App, Mark, workflows};
 use crate::{
     config::init,
@@ -24,7 +22,7 @@ pub struct Overview {
     /// Why no thread can start, such as a broken manifest or a repository with no commit.
     pub problem: Option<Fault>,
     pub default_mode: String,
-    pub zone: Tz,
+    pub zone: Zone,
 }
 
 impl App {

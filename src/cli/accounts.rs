@@ -74,7 +74,9 @@ impl Command {
                         ),
                         account
                             .resets_at
-                            .map(|time| time.with_timezone(&zone).format("resets %a %H:%M %Z").to_string())
+                            .map(|time| {
+                                format!("resets {} {}", zone.local(time).format("%a %H:%M"), zone.label(time))
+                            })
                             .unwrap_or_default(),
                         Ink::Dim.on(account
                             .message

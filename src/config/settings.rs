@@ -7,12 +7,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use chrono_tz::{TZ_VARIANTS, Tz};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
 use super::{UserDirs, Workers, values, yaml};
-use crate::model::{Fault, Result, RuntimeName};
+use crate::model::{Fault, Result, RuntimeName, Zone};
 
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -101,7 +100,7 @@ pub struct Owner {
     /// The zone in which times are shown, such as `America/Sao_Paulo`. Unset, it is the system's.
     #[serde(deserialize_with = "timezone")]
     #[schemars(with = "Option<String>")]
-    pub timezone: Option<Tz>,
+    pub timezone: Option<Zone>,
     /// The language in which agents write for the owner, such as `pt-BR`.
     pub language: Option<String>,
 }
@@ -117,15 +116,15 @@ impl Owner {
     }
 
     /// The zone in which to show times: the chosen one, else the system's, else UTC.
-    pub fn zone(&self) -> Tz {
-        self.timezone.or_else(|| iana_time_zone::get_timezone().ok()?.parse().ok()).unwrap_or(Tz::UTC)
+    pub fn zone(&self) -> Zone {
+        self.timezone.or_else(|| Zone::named(&iana_time_zone::get_timezone().ok()?)).unwrap_or(Zone::UTC)
     }
 }
 
-fn timezone<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Tz>, D::Error> {
+fn timezone<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Zone>, D::Error> {
     let find = |name: String| {
-        TZ_VARIANTS.into_iter().find(|zone| zone.name().eq_ignore_ascii_case(&name)).ok_or_else(|| {
-            let near = yaml::nearest(&name, TZ_VARIANTS.map(Tz::name)).unwrap_or_default();
+        Zone::named(&name).ok_or_else(|| {
+            let near = yaml::nearest(&name, Zone::names()).unwrap_or_default();
             D::Error::custom(format!("unknown time zone `{name}`; did you mean `{near}`?"))
         })
     };

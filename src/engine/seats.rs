@@ -144,7 +144,7 @@ pub fn learn(ctx: &Context, seat: &Seat, usage: Option<&Usage>, fault: Option<&F
 
 /// What has been spent is kept for the thread, and for the owner's day.
 fn spend_keys(ctx: &Context, thread: &ThreadId) -> [String; 2] {
-    let today = Utc::now().with_timezone(&ctx.settings.owner.zone()).date_naive();
+    let today = ctx.settings.owner.zone().local(Utc::now()).date();
     [format!("spent by {thread}"), format!("spent on {today}")]
 }
 

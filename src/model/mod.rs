@@ -42,6 +42,7 @@ mod tool_rules;
 mod verdict;
 pub mod wording;
 mod workflow;
+mod zone;
 
 pub use accounts::*;
 pub use agent::*;
@@ -69,3 +70,4 @@ pub use thread::*;
 pub use tool_rules::*;
 pub use verdict::*;
 pub use workflow::*;
+pub use zone::Zone;

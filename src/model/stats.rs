@@ -3,12 +3,12 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use chrono::{Days, NaiveDate, TimeDelta};
-use chrono_tz::Tz;
 use serde::Serialize;
 use serde_json::json;
 use strum::{Display, EnumIter, IntoEnumIterator};
 
 use super::{
+    Zone,
     tally::{AgentKind, Tokens},
     text::{quantity, span},
     *,
@@ -165,8 +165,8 @@ impl Facet {
 
 impl Stats {
     /// With `days`, only threads that are open, or that ended in the last so many of the owner's days.
-    pub fn of(threads: &[Summary], days: Option<u32>, now: Time, zone: Tz) -> Self {
-        let date = |time: Time| time.with_timezone(&zone).date_naive();
+    pub fn of(threads: &[Summary], days: Option<u32>, now: Time, zone: Zone) -> Self {
+        let date = |time: Time| zone.local(time).date();
         let first = date(now) - Days::new(days.unwrap_or(CHART_DAYS).saturating_sub(1).into());
         let since = days.map(|_| first);
         let is_counted = |thread: &&Summary| {

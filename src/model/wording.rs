@@ -2,14 +2,12 @@
 
 use std::fmt;
 
-use chrono_tz::Tz;
-
-use super::{Ask, Choice, Hold, Question, Session, Summary, Time, text};
+use super::{Ask, Choice, Hold, Question, Session, Summary, Time, Zone, text};
 
 /// A time in the owner's zone, with its day unless that is today.
-pub fn clock(time: Time, now: Time, zone: Tz) -> String {
-    let [time, now] = [time, now].map(|time| time.with_timezone(&zone));
-    time.format(if time.date_naive() == now.date_naive() { "%H:%M" } else { "%b %-d %H:%M" }).to_string()
+pub fn clock(time: Time, now: Time, zone: Zone) -> String {
+    let [time, now] = [time, now].map(|time| zone.local(time));
+    time.format(if time.date() == now.date() { "%H:%M" } else { "%b %-d %H:%M" }).to_string()
 }
 
 /// `claude opus high`, as far as it is known.

@@ -8,7 +8,7 @@ use super::{api::Update, chat::Chat, words};
 use crate::{
     app::attention::{Backoff, Handover, Listener, Lookout, Notice, Outbox, Pulse, User, has_channel},
     config::Settings,
-    model::{Fault, Reason, Result},
+    model::{Fault, Reason, Result, Zone},
 };
 
 /// A sleep's timer stops while the machine sleeps, so the clock is read at least this often.
@@ -122,7 +122,7 @@ impl Loop<'_> {
     }
 
     /// The zone comes from a manifest in git, so it is kept between looks.
-    fn pulse(&mut self, zone: &mut Option<chrono_tz::Tz>) -> Result<Pulse> {
+    fn pulse(&mut self, zone: &mut Option<Zone>) -> Result<Pulse> {
         let projects = self.lookout.projects()?;
         let known = zone.map_or_else(|| self.user.zone(projects), Ok)?;
         Pulse::of_all(projects, *zone.insert(known), Utc::now())
@@ -134,7 +134,7 @@ impl Loop<'_> {
         std::thread::spawn(move || drop(wake.send(Wake::Polled(number, bot.updates(offset)))));
     }
 
-    fn hear(&mut self, chat: &mut Chat, updates: &[Update], zone: &mut Option<chrono_tz::Tz>) -> Result<()> {
+    fn hear(&mut self, chat: &mut Chat, updates: &[Update], zone: &mut Option<Zone>) -> Result<()> {
         for update in updates {
             // A failure here must not read as Telegram's refusal of the bot.
             let pulse = self.pulse(zone).map_err(|fault| Fault { reason: Reason::IoFailed, ..fault })?;

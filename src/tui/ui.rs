@@ -3,7 +3,6 @@
 use std::{collections::HashMap, path::Path};
 
 use chrono::{DurationRound, TimeDelta};
-use chrono_tz::Tz;
 use ratatui::{
     Frame,
     layout::Rect,
@@ -21,7 +20,7 @@ use super::{
 };
 use crate::{
     app::Overview,
-    model::{Fault, Result, Summary, ThreadId, Time, text::count},
+    model::{Fault, Result, Summary, ThreadId, Time, Zone, text::count},
 };
 
 /// What the screen is given before it starts.
@@ -31,7 +30,7 @@ pub struct Outfit {
     pub themes: Vec<String>,
     /// Defines ork's commands, which only the palette needs.
     pub commands: fn() -> clap::Command,
-    pub zone: Tz,
+    pub zone: Zone,
 }
 
 pub(super) enum Notice {

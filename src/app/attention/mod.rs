@@ -12,7 +12,6 @@ mod sessions;
 
 use std::path::{Path, PathBuf};
 
-use chrono_tz::Tz;
 pub use conversation::{Conversation, Meaning, Post, Said};
 pub use listener::{Handover, Listener};
 pub use lookout::Lookout;
@@ -25,7 +24,7 @@ pub use sessions::{Seen, SessionState};
 use super::App;
 use crate::{
     config::{Settings, UserDirs},
-    model::{Fault, Result},
+    model::{Fault, Result, Zone},
     process::Env,
     store::UserStore,
 };
@@ -62,7 +61,7 @@ impl User {
     }
 
     /// The zone for times about these projects: the user's own, else the first one's, else the system's.
-    pub fn zone(&self, projects: &[App]) -> Result<Tz> {
+    pub fn zone(&self, projects: &[App]) -> Result<Zone> {
         let owner = self.settings()?.owner;
         Ok(match projects.first().filter(|_| owner.timezone.is_none()) {
             Some(app) => app.overview().zone,

@@ -7,7 +7,6 @@ use std::{
 };
 
 use chrono::TimeDelta;
-use chrono_tz::Tz;
 use serde::Serialize;
 
 use crate::{
@@ -28,7 +27,7 @@ const NAMED: usize = 3;
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Pulse {
     pub at: Time,
-    pub timezone: Tz,
+    pub timezone: Zone,
     pub pending: usize,
     pub urgent: usize,
     pub blocking: usize,
@@ -71,16 +70,18 @@ pub struct Line {
 
 impl Pulse {
     /// Of the project that the caller is in.
-    pub fn of(project: &App, timezone: Tz, now: Time) -> Result<Self> {
+    pub fn of(project: &App, timezone: Zone, now: Time) -> Result<Self> {
         Self::take(std::slice::from_ref(project), false, timezone, now)
     }
 
     /// Of the user's projects, with a next step that works from any folder.
-    pub fn of_all(projects: &[App], timezone: Tz, now: Time) -> Result<Self> {
+    pub fn of_all(projects: &[App], timezone: Zone, now: Time) -> Result<Self> {
         Self::take(projects, true, timezone, now)
     }
 
-    fn take(projects: &[App], is_from_anywhere: bool, timezone: Tz, now: Time) -> Result<Self> {
+    /// Of the one project that the caller is in, unless `is_from_anywhere` or there are more.
+    pub fn take(projects: &[App], is_from_anywhere: bool, timezone: Zone, now: Time) -> Result<Self> {
+        let is_from_anywhere = is_from_anywhere || projects.len() != 1;
         let (mut questions, mut blocked, mut shipped, mut decisions) = (vec![], vec![], vec![], vec![]);
         let mut threads = BTreeMap::new();
         let (mut steps, mut network) = (Vec::new(), Vec::new());

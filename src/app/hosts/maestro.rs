@@ -6,7 +6,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use chrono_tz::Tz;
 use serde::Serialize;
 
 use super::{Host, from_anywhere, known_projects, step_for};
@@ -147,11 +146,8 @@ impl Maestro {
         threads.sort_by_key(|thread| thread.it.state);
         steps.sort_by_key(|(state, _)| *state);
 
-        let zone = user.zone(&projects).unwrap_or(Tz::UTC);
-        let pulse = match projects.as_slice() {
-            [here] if !is_from_anywhere => Pulse::of(here, zone, now),
-            _ => Pulse::of_all(&projects, zone, now),
-        }?;
+        let zone = user.zone(&projects).unwrap_or(Zone::UTC);
+        let pulse = Pulse::take(&projects, is_from_anywhere, zone, now)?;
         let answers = pulse.questions.iter().map(|listed| Step {
             command: format!("ork questions {}", listed.question.code),
             why: format!("{} waits for an answer", pulse.name(&listed.project, &listed.question.thread_name)),

@@ -3,14 +3,10 @@
 use std::{io::IsTerminal, sync::mpsc};
 
 use chrono::Utc;
-use chrono_tz::Tz;
 use serde_json::json;
 
 use crate::{
-    app::{
-        App,
-        attention::{Line, Lookout, Pulse, User},
-    },
+    app::attention::{Line, Lookout, Pulse, User},
     cli::{
         Done, Shell,
         out::{Ink, symbol, table},
@@ -28,16 +24,9 @@ pub struct Cover {
 }
 
 impl Cover {
-    fn take(&self, projects: &[App], zone: Tz) -> Result<Pulse> {
-        match projects {
-            [here] if !self.all => Pulse::of(here, zone, Utc::now()),
-            _ => Pulse::of_all(projects, zone, Utc::now()),
-        }
-    }
-
     pub fn pulse(self, shell: &Shell, user: &User) -> Result<Done> {
         let projects = shell.projects(self.all)?;
-        let pulse = self.take(&projects, user.zone(&projects)?)?;
+        let pulse = Pulse::take(&projects, self.all, user.zone(&projects)?, Utc::now())?;
         Ok(Done::new(json!(pulse), draw(&pulse)))
     }
 
@@ -51,7 +40,7 @@ impl Cover {
         let mut shown: Option<Pulse> = None;
         loop {
             let projects = lookout.as_mut().map_or(Ok(&here[..]), Lookout::projects)?;
-            let pulse = self.take(projects, zone)?;
+            let pulse = Pulse::take(projects, self.all, zone, Utc::now())?;
             if shown.as_ref().is_none_or(|shown| pulse.differs_from(shown)) {
                 print(shell, &pulse);
             }

@@ -64,14 +64,8 @@ pub fn draw_header(ui: &Ui, canvas: &mut Canvas, row: Rect) {
     let account = uses.max_by_key(|used| used.0).filter(|_| row.width >= 100);
     let mut right =
         account.map(|(_, used)| format!("account {:.0}% used · ", used * 100.0)).unwrap_or_default();
-    // A zone with no abbreviation is written as its offset.
-    right += &canvas
-        .now
-        .with_timezone(&ui.outfit.zone)
-        .format("%H:%M %Z ")
-        .to_string()
-        .replace(" -", " UTC-")
-        .replace(" +", " UTC+");
+    let zone = ui.outfit.zone;
+    right += &format!("{} {} ", zone.local(canvas.now).format("%H:%M"), zone.label(canvas.now));
     let room = usize::from(row.width).saturating_sub(text::width(&left) + right.chars().count() + 3);
     while counts.len() > 1 && text::width(&text::joined(counts.clone(), &canvas.dot())) > room {
         counts.pop();

@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use chrono_tz::Tz;
-
 use super::{Pane, Tab};
 use crate::{
-    model::{Activity, Commit, Entry, Thread, ThreadId},
+    model::{Activity, Commit, Entry, Thread, ThreadId, Zone},
     tui::{
         OutputLines,
         page::{self, Page, activity::Output},
@@ -65,7 +63,7 @@ impl Detail {
         }
     }
 
-    pub fn take_ledger(&mut self, thread: &ThreadId, entries: &[Entry], zone: Tz) {
+    pub fn take_ledger(&mut self, thread: &ThreadId, entries: &[Entry], zone: Zone) {
         if let Some(thread) = self.thread.as_ref().filter(|known| known.id == *thread) {
             // The ledger only grows.
             let new = entries.get(self.ledger.items.len()..).unwrap_or_default();
@@ -79,7 +77,7 @@ impl Detail {
         fresh: bool,
         earlier: Option<OutputLines>,
         activities: Vec<Activity>,
-        zone: Tz,
+        zone: Zone,
     ) {
         if !self.is(thread) {
             return;

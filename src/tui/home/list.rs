@@ -7,12 +7,11 @@ use std::{
 };
 
 use chrono::NaiveDate;
-use chrono_tz::Tz;
 use ratatui::layout::Rect;
 
 use super::Pane;
 use crate::{
-    model::{Hold, State, Summary, ThreadId, Time, board::Kin, wording},
+    model::{Hold, State, Summary, ThreadId, Time, Zone, board::Kin, wording},
     tui::{
         Ui,
         canvas::{Canvas, Target, padded, scrolled, stepped},
@@ -80,9 +79,9 @@ impl List {
     }
 
     /// The selection stays on its thread, or in its place if that is gone.
-    pub fn settle(&mut self, threads: &[Summary], now: Time, zone: Tz) {
+    pub fn settle(&mut self, threads: &[Summary], now: Time, zone: Zone) {
         let before = self.position();
-        let wanted = Some((self.filter.clone(), self.show_archived, now.with_timezone(&zone).date_naive()));
+        let wanted = Some((self.filter.clone(), self.show_archived, zone.local(now).date()));
         if self.listed_for != wanted {
             self.listed_for = wanted;
             self.list(threads, now, zone);
@@ -93,8 +92,8 @@ impl List {
         }
     }
 
-    fn list<'a>(&mut self, threads: &'a [Summary], now: Time, zone: Tz) {
-        let day = |time: Time| time.with_timezone(&zone).date_naive();
+    fn list<'a>(&mut self, threads: &'a [Summary], now: Time, zone: Zone) {
+        let day = |time: Time| zone.local(time).date();
         let group = |thread: &Summary| match thread.state {
             State::Blocked | State::Waiting => Group::NeedsYou,
             _ if thread.archived => Group::Archived,
@@ -230,7 +229,7 @@ pub fn draw(ui: &mut Ui, canvas: &mut Canvas, area: Rect) {
     (list.offset, list.height) = (offset, inside.height);
 }
 
-fn draw_row(canvas: &mut Canvas, row: Rect, thread: &Summary, marked: bool, zone: Tz) {
+fn draw_row(canvas: &mut Canvas, row: Rect, thread: &Summary, marked: bool, zone: Zone) {
     let (role, mark) = state_mark(thread.state);
     let mark =
         if marked { canvas.span(Role::Attention, "■ ") } else { canvas.span(role, format!("{mark} ")) };

@@ -1,13 +1,11 @@
 //! A thread's live output as a page that holds only the most recent part.
 
-use chrono_tz::Tz;
-
 use super::{
     Entry, Item, Page,
     patch::{self, Change},
 };
 use crate::{
-    model::{Activity, text},
+    model::{Activity, Zone, text},
     tui::{OutputLines, theme::Role},
 };
 
@@ -40,7 +38,7 @@ impl Output {
     }
 
     /// Puts the earlier lines on the page once they can be reached, so that passing over a thread costs little.
-    pub fn settle(&mut self, has_keys: bool, zone: Tz) {
+    pub fn settle(&mut self, has_keys: bool, zone: Zone) {
         let Some((lines, results)) = self.earlier.take_if(|_| has_keys || !self.page.following) else {
             return;
         };
@@ -51,18 +49,12 @@ impl Output {
         self.trim();
     }
 
-    pub fn push(&mut self, activity: Activity, zone: Tz) {
+    pub fn push(&mut self, activity: Activity, zone: Zone) {
         let after_prose = matches!(self.page.items.back(), Some(Item::Markdown(_)));
         let (item, stands_apart) = match activity {
             Activity::Phase { phase, attempt, at } => {
                 let again = if attempt > 1 { format!(" · attempt {attempt}") } else { String::new() };
-                (
-                    Item::Heading(
-                        format!("{phase}{again}"),
-                        at.with_timezone(&zone).format("%H:%M").to_string(),
-                    ),
-                    true,
-                )
+                (Item::Heading(format!("{phase}{again}"), zone.local(at).format("%H:%M").to_string()), true)
             }
             Activity::Text { text } => (Item::Markdown(text), true),
             Activity::Printed { text } => (Item::text("", Role::Text, text), after_prose),

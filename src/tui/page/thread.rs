@@ -1,12 +1,11 @@
 //! The pages that are read off a thread: its claims, its plan and its ledger.
 
-use chrono_tz::Tz;
 use serde_json::Value;
 
 use super::{Entry, Item};
 use crate::{
     model::{
-        self, CheckResult, CheckVerdict, Evidence, Fault, Finding, Thread, Verdict, outline,
+        self, CheckResult, CheckVerdict, Evidence, Fault, Finding, Thread, Verdict, Zone, outline,
         story::{self, Tone},
     },
     tui::{text, theme::Role},
@@ -153,11 +152,11 @@ fn fields(value: &Value, indent: usize, lines: &mut Vec<String>) {
 }
 
 /// Every event, in words where it means something to the owner. It unfolds to the record itself.
-pub fn ledger(thread: &Thread, entries: &[model::Entry], zone: Tz) -> Vec<Item> {
+pub fn ledger(thread: &Thread, entries: &[model::Entry], zone: Zone) -> Vec<Item> {
     let item = |entry: &model::Entry| {
         let json = serde_json::to_value(&entry.event).unwrap_or_default();
         let name = json["event"].as_str().unwrap_or_default();
-        let mut left = vec![(Role::Muted, entry.at.with_timezone(&zone).format("%H:%M:%S").to_string())];
+        let mut left = vec![(Role::Muted, zone.local(entry.at).format("%H:%M:%S").to_string())];
         left.extend(story::tell(thread, &entry.event).into_iter().map(|(tone, words)| {
             let role = match tone {
                 Tone::Plain => Role::Text,

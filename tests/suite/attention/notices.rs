@@ -14,7 +14,7 @@ fn summaries_are_an_hour_apart_and_each_deadline_renews_once() {
     let (mut told, start) = (Told::default(), Utc::now());
     let mut sent_after = |minutes| {
         let now = start + TimeDelta::minutes(minutes);
-        let pulse = Pulse::of(&world.app(), chrono_tz::UTC, now).unwrap();
+        let pulse = Pulse::of(&world.app(), ork::model::Zone::UTC, now).unwrap();
         let due = told.due(&pulse);
         due.iter().for_each(|notice| told.delivered(*notice, &pulse));
         due.into_iter().map(<&str>::from).collect::<Vec<_>>().join(" ")

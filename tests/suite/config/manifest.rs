@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use ork::{
     config::{Manifest, MergeStyle, Stage, yaml},
-    model::{Effort, Fault, Reason, RuntimeName, Severity, ShipMode},
+    model::{Effort, Fault, Reason, RuntimeName, Severity, ShipMode, Zone},
 };
 
 const FULL: &str = r#"base: main
@@ -56,7 +56,7 @@ fn every_key_is_read() {
     assert_eq!(manifest.review.threshold, Severity::Mid);
     assert_eq!(manifest.review.runtime.name, Some(RuntimeName::Claude));
     assert_eq!(manifest.block("Classic", "plan").unwrap().effort, Some(Effort::Max));
-    assert_eq!(manifest.owner.zone(), chrono_tz::America::Sao_Paulo);
+    assert_eq!(manifest.owner.zone(), Zone::named("America/Sao_Paulo").unwrap());
 }
 
 #[test]

@@ -2,7 +2,7 @@ use std::{fs, path::Path};
 
 use ork::{
     config::{Manifest, Settings, UserDirs},
-    model::Result,
+    model::{Result, Zone},
 };
 
 fn dirs(vars: &[(&str, &str)]) -> Result<UserDirs> {
@@ -69,7 +69,10 @@ fn paths_are_absolute() {
 fn the_user_overrides_the_manifest() {
     let manifest = Manifest::parse("owner: {timezone: Asia/Tokyo, language: ja}").unwrap();
     let owner = load("owner: {language: pt-BR}").1.unwrap().owner.or(&manifest.owner);
-    assert_eq!((owner.zone(), owner.language.as_deref()), (chrono_tz::Asia::Tokyo, Some("pt-BR")));
+    assert_eq!(
+        (owner.zone(), owner.language.as_deref()),
+        (Zone::named("Asia/Tokyo").unwrap(), Some("pt-BR"))
+    );
 }
 
 #[test]

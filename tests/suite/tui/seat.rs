@@ -7,7 +7,7 @@ use clap::Command;
 use crossterm::event::{Event, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ork::{
     app::{Overview, workflows},
-    model::Time,
+    model::{Time, Zone},
     tui::{
         self, Job, Message, Offer, Order, Outfit, Project, Ui,
         keys::{Key, Keymap},
@@ -48,7 +48,7 @@ impl Seat {
     }
 
     pub fn with(stories: Vec<Story>, keymap: &str) -> Self {
-        let zone = chrono_tz::America::Sao_Paulo;
+        let zone = Zone::named("America/Sao_Paulo").unwrap();
         let outfit = Outfit {
             theme: theme("terminal"),
             keymap: Keymap::load(Path::new(NO_CONFIG), keymap).unwrap(),

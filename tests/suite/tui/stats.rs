@@ -1,6 +1,7 @@
 //! The statistics: what is counted for whom, the view, and `ork stats`.
 
 use ork::model::{
+    Zone,
     stats::{Facet, Figures, Measure, Stats},
     *,
 };
@@ -36,7 +37,7 @@ fn coded(name: &str, by: (RuntimeName, Option<&str>), tokens: Option<u64>) -> St
 
 fn stats(stories: &[Story], days: Option<u32>) -> Stats {
     let threads: Vec<_> = stories.iter().map(|story| story.thread.summary()).collect();
-    Stats::of(&threads, days, scene::now(), chrono_tz::America::Sao_Paulo)
+    Stats::of(&threads, days, scene::now(), Zone::named("America/Sao_Paulo").unwrap())
 }
 
 fn of<'a>(stats: &'a Stats, facet: Facet, label: &str) -> &'a Figures {
