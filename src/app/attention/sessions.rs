@@ -10,7 +10,10 @@ pub use crate::runtime::radar::State as SessionState;
 use crate::{
     app::App,
     model::Result,
-    runtime::radar::{self, Program, Sighting},
+    runtime::{
+        self,
+        radar::{self, Program, Sighting},
+    },
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -35,7 +38,9 @@ pub struct Change {
 impl User {
     /// The sessions, those that most need a person first.
     pub fn sessions(&self) -> Result<Vec<Seen>> {
-        let sightings = radar::scan(&self.env, Utc::now());
+        let accounts = self.settings()?.accounts;
+        let named = accounts.iter().map(|it| runtime::named(it.runtime).with_account(&self.env, &it.dir));
+        let sightings = radar::scan(&Vec::from_iter(named.chain([self.env.clone()])), Utc::now());
         let mut own = HashMap::new();
         if !sightings.is_empty() && self.dirs.state.exists() {
             for app in App::all(&self.env, &self.exe)? {

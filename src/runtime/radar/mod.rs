@@ -7,6 +7,7 @@ mod claude;
 mod codex;
 
 use std::{
+    collections::BTreeSet,
     fs::{self, File},
     io::{Read, Seek, SeekFrom},
     path::{Path, PathBuf},
@@ -64,14 +65,17 @@ pub enum State {
 }
 
 /// The sessions that are open, or that lately ended badly. Those that most need a person come first.
-pub fn scan(env: &Env, now: Time) -> Vec<Sighting> {
-    let folder = |variable, default| {
-        env.path(variable).map(Path::to_owned).or_else(|| Some(env.path("HOME")?.join(default)))
+/// `logins` has an environment for each account, which says where the programs keep their files.
+pub fn scan(logins: &[Env], now: Time) -> Vec<Sighting> {
+    let homes = |variable, default| -> BTreeSet<PathBuf> {
+        let home = |env: &Env| {
+            env.path(variable).map(Path::to_owned).or_else(|| Some(env.path("HOME")?.join(default)))
+        };
+        logins.iter().filter_map(|env| home(env)?.canonicalize().ok()).collect()
     };
     let mut sightings = Vec::new();
-    sightings
-        .extend(folder("CLAUDE_CONFIG_DIR", ".claude").into_iter().flat_map(|home| claude::scan(&home, now)));
-    sightings.extend(folder("CODEX_HOME", ".codex").into_iter().flat_map(|home| codex::scan(&home, now)));
+    sightings.extend(homes("CLAUDE_CONFIG_DIR", ".claude").iter().flat_map(|home| claude::scan(home, now)));
+    sightings.extend(homes("CODEX_HOME", ".codex").iter().flat_map(|home| codex::scan(home, now)));
     for sighting in &mut sightings {
         for field in [&mut sighting.session, &mut sighting.folder, &mut sighting.evidence] {
             *field = text::line(field, 300);
@@ -127,7 +131,7 @@ impl Tail {
             file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
             file.take(TAIL_BYTES).read_to_end(&mut bytes)
         });
-        Self(String::from_utf8_lossy(&bytes).into_owned())
+        Self(String::from_utf8_lossy_owned(bytes))
     }
 
     fn newest_first(&self) -> impl Iterator<Item = Value> {

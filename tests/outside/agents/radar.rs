@@ -72,7 +72,7 @@ impl Stranger {
 fn sees(bench: &Bench, state: State, evidence: &str) -> Sighting {
     let mut seen = Vec::new();
     eventually(&format!("the radar shows {state}: {evidence}"), || {
-        seen = radar::scan(&bench.env, Utc::now());
+        seen = radar::scan(std::slice::from_ref(&bench.env), Utc::now());
         matches!(&seen[..], [one] if one.state == state && one.evidence.contains(evidence))
     });
     assert_eq!(seen[0].folder, bench.workspace.to_str().unwrap());
@@ -80,7 +80,10 @@ fn sees(bench: &Bench, state: State, evidence: &str) -> Sighting {
 }
 
 fn states_after(bench: &Bench, hours: i64) -> Vec<State> {
-    radar::scan(&bench.env, Utc::now() + TimeDelta::hours(hours)).iter().map(|seen| seen.state).collect()
+    radar::scan(std::slice::from_ref(&bench.env), Utc::now() + TimeDelta::hours(hours))
+        .iter()
+        .map(|seen| seen.state)
+        .collect()
 }
 
 type Start = fn(&Bench, &Model) -> Stranger;

@@ -29,6 +29,21 @@ fn it_works_outside_a_project_and_writes_nothing() {
 }
 
 #[test]
+fn it_sees_the_sessions_of_named_accounts_once() {
+    let world = World::empty();
+    let folder = world.home.join(".claude");
+    session(&world, "usual", "busy");
+    let moved = world.home.join("second");
+    std::fs::rename(&folder, &moved).unwrap();
+    session(&world, "other", "waiting");
+    let account = |id, dir| json!({"id": id, "runtime": "claude", "dir": dir});
+    world.settings(&json!({"accounts": [account("same", folder), account("second", moved)]}).to_string());
+    let seen = world.json(&["sessions", "hitl"])["sessions"].clone();
+    let ids: Vec<_> = seen.as_array().unwrap().iter().map(|seen| &seen["session"]).collect();
+    assert_eq!(ids, ["other", "usual"]);
+}
+
+#[test]
 fn it_marks_orks_own_and_records_only_changes() {
     let world = asking();
     world.ask("csv");
