@@ -23,6 +23,9 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           micromamba-binary-path: /home/runner/.local/bin/micromamba
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 26
       - name: Update Rust
         run: rustup update stable --no-self-update && rustup default stable
       - name: Let the tests run agents with no network

@@ -27,7 +27,7 @@ HEAD = """/* Written by benches/order. Linux maps code 64 KiB at a time, so func
    A stale list costs only memory. */
 SECTIONS { .text.idle : { *(
 .text.unlikely.*
-.text._ZN3ork3tui*
+.text._RN*_3ork3tui*
 """
 TAIL = ") } } INSERT BEFORE .text;\n"
 
@@ -58,11 +58,8 @@ def traced(ork: Path, valgrind: str) -> set[str]:
 
 
 def words_of(symbol: str) -> list[str]:
-    """Without the hashes, which change from build to build, and the lengths, which hide a common prefix."""
-    symbol = re.sub(r"17h[0-9a-f]{16}E.*", "17h", symbol)
-    symbol = re.sub(r"\d+(?=_\$LT\$|drop_in_place)", lambda length: "?" * len(length[0]), symbol)
-    if symbol.startswith("_R"):
-        symbol = re.sub(r"Cs[0-9A-Za-z]+_", lambda crate: "Cs" + "?" * (len(crate[0]) - 2), symbol)
+    """Without the crates' hashes, which change with the compiler and the dependencies."""
+    symbol = re.sub(r"Cs[0-9A-Za-z]+_", lambda crate: "Cs" + "?" * (len(crate[0]) - 2), symbol)
     return re.findall(r"[^a-z]*[a-z]+|[^a-z]+$", symbol)
 
 
@@ -93,7 +90,7 @@ def main() -> int:
     valgrind = shutil.which("valgrind")
     if not valgrind:
         parser.error("valgrind is not installed")
-    ork = given.resolve() if given else programs.build_ork("--config", "profile.release.strip=false")
+    ork = given.resolve() if given else programs.build_ork("--", "-Cstrip=none")
     found = list(prefixes(functions(ork, traced(ork, valgrind))))
     if not found:
         parser.error(f"{ork} has no symbols")

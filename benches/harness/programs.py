@@ -17,7 +17,8 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ork-
 
 def build_ork(*options: str) -> Path:
     """Returns a copy, since a build with other options replaces the binary."""
-    build = ["cargo", "build", "--release", "--locked", "--message-format=json-render-diagnostics", *options]
+    build = ["cargo", "rustc", "--bin=ork", "--release", "--locked", "--message-format=json-render-diagnostics"]
+    build += options
     messages = subprocess.run(build, cwd=PROJECT, check=True, stdout=subprocess.PIPE).stdout.splitlines()
     built = next(path for line in reversed(messages) if (path := json.loads(line).get("executable")))
     folder = CACHE / "-".join(["ork", *(option.lstrip("-") for option in options)])

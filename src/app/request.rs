@@ -21,7 +21,7 @@ impl App {
         let path = self.cwd.join(&typed);
         if path.is_file() {
             let inside = |real: PathBuf| Some(real.strip_prefix(self.root()).ok()?.to_str()?.to_owned());
-            let origin = path.canonicalize().ok().and_then(inside).map(Origin::File).unwrap_or_default();
+            let origin = path.canonicalize().ok().and_then(inside).map_or_default(Origin::File);
             NewThread { origin, ..like }.reading(File::open(path).doing(format!("read {typed}"))?)
         } else if request::looks_like_path(&typed) {
             Err(Fault::usage(format!("there is no file {}", text::line(&typed, 200)))

@@ -15,7 +15,7 @@ impl App {
             tx.append(id, Event::Sequenced { after: after.clone(), waits })?;
             let awaited = |id: &ThreadId| {
                 let open = tx.thread(id).ok().filter(|thread| !thread.is_delivered());
-                open.map(|thread| thread.after.clone()).unwrap_or_default()
+                open.map_or_default(|thread| thread.after.clone())
             };
             let Some(cycle) = cycle_through(id, awaited) else { return Ok(()) };
             let names =

@@ -45,7 +45,7 @@ impl App {
             zone: self
                 .settings()
                 .owner
-                .or(&manifest.map(|manifest| manifest.owner.clone()).unwrap_or_default())
+                .or(&manifest.map_or_default(|manifest| manifest.owner.clone()))
                 .zone(),
         }
     }

@@ -242,7 +242,7 @@ impl Floor {
     pub fn intent(&self, author: &Author) -> String {
         match author {
             Author::Person => "edits by hand".into(),
-            _ => self.member(author).map(|member| member.intent.clone()).unwrap_or_default(),
+            _ => self.member(author).map_or_default(|member| member.intent.clone()),
         }
     }
 

@@ -317,7 +317,7 @@ impl Desk<'_> {
         const MOST: usize = 8;
         let describe = |Clash { path, lines, holder, .. }: &Clash| {
             let intent = Some(self.floor.intent(holder)).filter(|intent| !intent.is_empty());
-            let intent = intent.map(|intent| format!(", for: {intent}")).unwrap_or_default();
+            let intent = intent.map_or_default(|intent| format!(", for: {intent}"));
             format!("{} is held by {}{intent}", sheet::place(path, *lines), self.floor.title(holder))
         };
         clashes.iter().take(MOST).map(describe).collect()

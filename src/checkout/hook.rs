@@ -33,7 +33,7 @@ fn denial(why: &str) -> Value {
 
 /// The reply of a gate that cannot decide, which lets no edit through.
 pub fn failed(input: &Value, fault: &Fault) -> Value {
-    let next = fault.next.as_ref().map(|next| format!("; {next}")).unwrap_or_default();
+    let next = fault.next.as_ref().map_or_default(|next| format!("; {next}"));
     match input["hook_event_name"].as_str() {
         Some("PreToolUse") | None => {
             denial(&format!("The gate of the shared checkout failed: {fault}{next}"))

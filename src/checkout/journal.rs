@@ -41,7 +41,7 @@ pub struct OnDisk {
 }
 
 pub fn digest(bytes: Option<&[u8]>) -> String {
-    bytes.map(|bytes| Digest::of_bytes(bytes).as_str()[..32].to_owned()).unwrap_or_default()
+    bytes.map_or_default(|bytes| Digest::of_bytes(bytes).as_str()[..32].to_owned())
 }
 
 impl OnDisk {

@@ -18,7 +18,7 @@ pub fn parse(patch: &str, cwd: &Path) -> Vec<Edit> {
     for line in patch.lines() {
         let is_in_hunk =
             line.starts_with(' ') && matches!(edits.last(), Some(Edit { action: Action::Patch(..), .. }));
-        let heading = Some(line.trim()).filter(|_| !is_in_hunk).and_then(|line| line.strip_prefix("*** "));
+        let heading = line.trim().strip_prefix("*** ").filter(|_| !is_in_hunk);
         let mut open = |path: &str, action| edits.push(Edit { path: cwd.join(path.trim()), action });
         match heading.map(|heading| heading.split_once(": ").unwrap_or((heading, ""))) {
             Some(("Add File", path)) => open(path, Action::Write(String::new())),
@@ -132,6 +132,6 @@ mod tests {
         let patch = "*** Add File: n\n+x\n*** Delete File: d\n*** Update File: a\n*** Move to: b\n@@\n-1\n+2";
         let actions: Vec<_> = parse(patch, Path::new("/r")).into_iter().map(|edit| edit.action).collect();
         assert_eq!(actions[..2], [Action::Write("x\n".into()), Action::Delete]);
-        assert!(matches!(&actions[2], Action::Patch(_, Some(to)) if to == Path::new("/r/b")));
+        std::assert_matches!(&actions[2], Action::Patch(_, Some(to)) if to == Path::new("/r/b"));
     }
 }

@@ -72,12 +72,9 @@ impl Command {
                             || Ink::Dim.on("use unknown"),
                             |used| format!("{:.0}% used", used * 100.0),
                         ),
-                        account
-                            .resets_at
-                            .map(|time| {
-                                format!("resets {} {}", zone.local(time).format("%a %H:%M"), zone.label(time))
-                            })
-                            .unwrap_or_default(),
+                        account.resets_at.map_or_default(|time| {
+                            format!("resets {} {}", zone.local(time).format("%a %H:%M"), zone.label(time))
+                        }),
                         Ink::Dim.on(account
                             .message
                             .clone()

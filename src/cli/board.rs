@@ -62,7 +62,7 @@ fn text(columns: &[Column]) -> String {
         vec![
             format!("{} {}", show::mark(thread.state), thread.name),
             text::line(&card.notes().join(" · "), 48),
-            card.parent.map(|parent| Ink::Dim.on(format!("of {parent}"))).unwrap_or_default(),
+            card.parent.map_or_default(|parent| Ink::Dim.on(format!("of {parent}"))),
             Ink::Dim.on(text::line(&thread.title, 48)),
         ]
     };

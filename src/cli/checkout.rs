@@ -120,7 +120,7 @@ fn shown(Status { watcher, sessions, regions, unclaimed, failures, line, changes
         (false, true) => Ink::Bad.on("down") + "; the next tool call or thread command starts it",
         (false, false) => "not needed".to_owned(),
     };
-    let note = watcher.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
+    let note = watcher.note.as_ref().map_or_default(|note| format!(" ({note})"));
     let mut parts =
         vec![format!("watcher: {health}{note}\njournal: {}", text::count(*changes as usize, "change"))];
     parts.extend(line.iter().map(|line| {

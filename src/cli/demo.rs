@@ -63,7 +63,7 @@ fn story(shell: &Shell, app: &App, id: &ThreadId) -> Result<Done> {
             break threads.remove(0);
         };
         let option = to.question.ask.recommended;
-        let label = to.question.ask.option(option).map(|choice| choice.label.as_str()).unwrap_or_default();
+        let label = to.question.ask.option(option).map_or_default(|choice| choice.label.as_str());
         say(&Ink::Dim.on(format!("  (the demo answers for you: {option}, {label})")));
         app.answer(&[Answer { to, option: Some(option), text: None }], Channel::Terminal)?;
     };

@@ -204,7 +204,7 @@ fn ask(shell: &Shell, app: &App, question: &Question, stop: &Stop) -> Result<boo
         let mut typed = String::new();
         std::io::stdin().read_line(&mut typed).doing("read your answer")?;
         let typed = typed.trim();
-        let words = match typed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        let words = match typed.strip_circumfix('"', '"') {
             _ if typed.is_empty() => return Ok(false),
             Some(own) => vec![question.code.to_string(), own.to_owned()],
             // As separate words, the last of "a disaster" would pass for a quoted note.

@@ -66,7 +66,7 @@ pub fn with_examples(group: clap::Command) -> clap::Command {
 }
 
 fn examples(command: &clap::Command) -> Vec<String> {
-    let help = command.get_after_help().map(StyledStr::to_string).unwrap_or_default();
+    let help = command.get_after_help().map_or_default(StyledStr::to_string);
     let lines =
         help.split_once(':').filter(|(label, _)| label.starts_with("Example")).map_or("", |(_, lines)| lines);
     lines.lines().map(str::trim).take_while(|line| !line.is_empty()).map(str::to_owned).collect()
@@ -109,7 +109,7 @@ pub fn brief() -> clap::Command {
         let lines = textwrap::wrap(&text, WIDTH - LABEL_WIDTH).join(&format!("\n{:LABEL_WIDTH$}", ""));
         format!("{bold}{:LABEL_WIDTH$}{bold:#}{lines}\n", format!("  {label}"))
     };
-    let about = |command: &clap::Command| command.get_about().map(StyledStr::to_string).unwrap_or_default();
+    let about = |command: &clap::Command| command.get_about().map_or_default(StyledStr::to_string);
     let mut rest: Vec<_> = ork.get_subcommands().filter(|one| !one.is_hide_set()).collect();
     let mut take =
         |name: &&str| rest.iter().position(|one| one.get_name() == *name).map(|at| rest.remove(at));

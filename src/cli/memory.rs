@@ -68,7 +68,7 @@ impl Command {
 
 fn warn(shell: &Shell, found: &Recollection) {
     if let Some(fault) = &found.degraded {
-        let next = fault.next.as_ref().map(|next| format!("\n  {next}")).unwrap_or_default();
+        let next = fault.next.as_ref().map_or_default(|next| format!("\n  {next}"));
         shell.out.note(&format!("{}: {fault}{next}", Ink::Warn.on(fault.reason)));
     }
 }

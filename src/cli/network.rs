@@ -61,7 +61,7 @@ fn status(network: &Network) -> Done {
     for machine in &network.machines {
         rows.push(vec![Ink::Bold.on(&machine.name), Ink::Dim.on(machine.digest(Utc::now()))]);
         rows.extend(machine.threads.iter().map(|thread| {
-            let item = thread.roadmap.as_ref().map(|item| format!(", {item}")).unwrap_or_default();
+            let item = thread.roadmap.as_ref().map_or_default(|item| format!(", {item}"));
             let (tone, waits) =
                 if thread.waiting { (Tone::Asking, ", waits for its owner") } else { (Tone::Step, "") };
             vec![format!("  {} {}", symbol(tone), thread.name), format!("{}{item}{waits}", thread.phase)]

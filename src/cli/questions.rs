@@ -45,7 +45,7 @@ pub fn card(number: Option<usize>, question: &Question, with_details: bool) -> S
     about.extend(question.is_critical().then(|| Ink::Bad.on(ask.reason)));
     let option = |choice: &Choice| {
         let star = if choice.key == ask.recommended { Ink::Accent.on('★') } else { " ".to_owned() };
-        let warning = choice.warning().map(|warning| Ink::Warn.on(warning)).unwrap_or_default();
+        let warning = choice.warning().map_or_default(|warning| Ink::Warn.on(warning));
         vec![
             format!("{star} {}", Ink::Bold.on(choice.key)),
             choice.label.clone(),
@@ -135,7 +135,7 @@ fn none_open(projects: &[App], done: Done) -> Result<Done> {
 fn details(shell: &Shell, code: &str) -> Result<Done> {
     let listed = find_question(&shell.cwd, &shell.env, &shell.exe, code)?;
     let Question { code, ask, .. } = &listed.question;
-    let diff = diff_hint(&listed.question).map(|hint| format!("   {hint}")).unwrap_or_default();
+    let diff = diff_hint(&listed.question).map_or_default(|hint| format!("   {hint}"));
     let hint = format!("\nanswer as in: ork answer {code} {}{diff}", ask.recommended);
     Ok(Done::new(
         json!({"question": listed, "questions": [listed]}),

@@ -110,7 +110,7 @@ fn reservation(held: &Reservation) -> Vec<String> {
     vec![
         Ink::Accent.on(&held.item),
         format!("{}{}", held.machine, if held.mine { " (this machine)" } else { "" }),
-        held.active_at.map(|at| format!("active {} ago", text::span(Utc::now() - at))).unwrap_or_default(),
+        held.active_at.map_or_default(|at| format!("active {} ago", text::span(Utc::now() - at))),
         if held.stale { Ink::Warn.on("stale") } else { String::new() },
     ]
 }

@@ -149,11 +149,8 @@ impl Menu<'_> {
     }
 
     fn choose(&self, role: &Role, line_up: &[(Role, RuntimeChoice)]) -> Result<(Role, RuntimeChoice)> {
-        let now = line_up
-            .iter()
-            .find(|(other, _)| other == role)
-            .map(|(_, choice)| choice.clone())
-            .unwrap_or_default();
+        let now =
+            line_up.iter().find(|(other, _)| other == role).map_or_default(|(_, choice)| choice.clone());
         self.out.note(&format!("\n{} is now {}", Ink::Bold.on(label(role)), described(&now)));
         let names: Vec<_> = self.offers.iter().map(|offer| offer.runtime).collect();
         let name = self.pick("Runtime", &names, "keep")?.copied().unwrap_or(now.runtime());

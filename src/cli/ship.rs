@@ -107,7 +107,7 @@ impl Master {
             app.ask_score(&id)?;
             let asked: Vec<_> = follow::quietly(&app, &id, &|_| false)?.unanswered().cloned().collect();
             let text = asked.iter().map(|question| questions::card(None, question, true)).collect::<String>();
-            let code = asked.first().map(|question| question.code.to_string()).unwrap_or_default();
+            let code = asked.first().map_or_default(|question| question.code.to_string());
             return Ok(Done::new(json!({"questions": asked}), text.trim())
                 .hint(format!("ork answer {code} \"4 small and clear\"")));
         }

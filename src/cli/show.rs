@@ -142,7 +142,7 @@ pub fn phases(thread: &Thread) -> Done {
             }
             _ => (Tone::Good, "done".to_owned()),
         };
-        let time = millis.map(|millis| text::span(TimeDelta::milliseconds(millis))).unwrap_or_default();
+        let time = millis.map_or_default(|millis| text::span(TimeDelta::milliseconds(millis)));
         let pause = if pauses.contains(&phase) { Ink::Dim.on("then waits for you") } else { String::new() };
         entries.push(
             json!({"phase": phase, "status": status, "millis": millis, "pauses": pauses.contains(&phase)}),

@@ -128,7 +128,7 @@ fn results_table<'a>(claims: impl Iterator<Item = (&'a Claim, Option<&'a ClaimRe
             Some(result) => format!("{} {}", symbol(Tone::Bad), Ink::Bad.on(result.verdict)),
             None => Ink::Dim.on("  not run"),
         };
-        let time = result.map(|result| seconds(&result.evidence)).unwrap_or_default();
+        let time = result.map_or_default(|result| seconds(&result.evidence));
         let row = vec![verdict, Ink::Dim.on(claim.id), text::line(&claim.statement, 100), time];
         let negative = if claim.negative { "  (must find nothing)" } else { "" };
         let mut below = vec![Ink::Dim.on(format!("$ {}{negative}", claim.command))];
@@ -149,7 +149,7 @@ fn checks_table(checks: &[CheckResult]) -> String {
         };
         let time =
             if check.verdict == CheckVerdict::Skipped { String::new() } else { seconds(&check.evidence) };
-        let passed = check.passed.map(|passed| format!("{passed} passed")).unwrap_or_default();
+        let passed = check.passed.map_or_default(|passed| format!("{passed} passed"));
         let row = vec![format!("{} {}", symbol(tone), check.verdict), check.name.clone(), passed, time];
         let mut below = Vec::new();
         for (label, tests) in [

@@ -129,7 +129,7 @@ fn tell(out: Out, note: &Note) {
         }
         Note::Stopped => (Tone::Plain, "a job was stopped".into()),
         Note::Failed { fault } => {
-            let next = fault.next.as_ref().map(|next| format!("; {next}")).unwrap_or_default();
+            let next = fault.next.as_ref().map_or_default(|next| format!("; {next}"));
             (Tone::Bad, format!("{fault}{next}"))
         }
     };

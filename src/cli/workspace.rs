@@ -74,7 +74,7 @@ fn rows(app: &App, trees: &[Listed]) -> Vec<Vec<String>> {
         let thread = tree.thread.as_ref().and_then(|id| app.thread(id).ok());
         vec![
             tree.used_as.to_string(),
-            thread.map(|thread| Ink::Bold.on(thread.name())).unwrap_or_default(),
+            thread.map_or_default(|thread| Ink::Bold.on(thread.name())),
             format!("{:>10}", size(tree.bytes)),
             Ink::Dim.on(tree.path.display()),
         ]

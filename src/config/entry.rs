@@ -228,7 +228,7 @@ fn with_toml(old: &str, keys: &[&str], entry: Option<&Fields>) -> Option<String>
             Some(item) if from_toml(item) == *value => {}
             Some(item) => {
                 let mut new = to_toml(value)?;
-                *new.decor_mut() = item.as_value().map(|old| old.decor().clone()).unwrap_or_default();
+                *new.decor_mut() = item.as_value().map_or_default(|old| old.decor().clone());
                 *item = new.into();
             }
             None => drop(table.insert(key, to_toml(value)?.into())),

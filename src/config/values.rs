@@ -51,7 +51,7 @@ impl Globs {
 
     /// Whether a path, relative to the repository's root, matches.
     pub fn is_match(&self, path: impl AsRef<Path>) -> bool {
-        path.as_ref().ancestors().any(|part| !part.as_os_str().is_empty() && self.set.is_match(part))
+        path.as_ref().ancestors().any(|part| !part.is_empty() && self.set.is_match(part))
     }
 
     pub fn patterns(&self) -> &[String] {
@@ -210,7 +210,7 @@ impl Shorthand for RuntimeChoice {
 }
 
 pub fn runtime<'de, D: Deserializer<'de>>(from: D) -> Result<RuntimeChoice, D::Error> {
-    Ok(Option::<Short<_>>::deserialize(from)?.map(|short| short.0).unwrap_or_default())
+    Ok(Option::<Short<_>>::deserialize(from)?.map_or_default(|short| short.0))
 }
 
 /// Puts values in for `{name}`, `{id}` and `{title}`. Braces in a value stay text.

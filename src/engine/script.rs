@@ -27,7 +27,7 @@ pub fn run(ctx: &Context, thread: &Thread) -> Result<Vec<Event>> {
     let Some(Step::Run { command, may_fail }) = thread.step() else { return Ok(Vec::new()) };
     let (manifest, workspace) = (ctx.manifest(thread)?, Workspace::open(ctx, &thread.id)?);
     let log = ctx.project.thread_dir(&thread.id).join("run.log");
-    let item = thread.item().map(|item| Task::of(item).title).unwrap_or_default().replace('\0', "");
+    let item = thread.item().map_or_default(|item| Task::of(item).title).replace('\0', "");
     if workspace.is_shared() {
         shared::line::require_running(ctx, &Ledger::open(&ctx.project.state)?, &manifest, thread)?;
     }
@@ -44,14 +44,14 @@ pub fn run(ctx: &Context, thread: &Thread) -> Result<Vec<Event>> {
     let (ok, shown) = (finished.end.success(), text::line(command, 100));
     if workspace.is_shared() {
         let item = shlex::try_quote(&item).ok().filter(|_| !item.is_empty());
-        let again = item.map(|item| format!("export ORK_ITEM={item}; ")).unwrap_or_default() + command;
+        let again = item.map_or_default(|item| format!("export ORK_ITEM={item}; ")) + command;
         let failed = (!may_fail && matches!(finished.end, End::Exit(1..))).then_some(again.as_str());
         shared::line::after_command(ctx, &manifest, thread, failed)?;
     }
     // A time-out or a signal says nothing, so `may_fail` does not cover it.
     let may_go_on = ok || (*may_fail && matches!(finished.end, End::Exit(_)));
     if !may_go_on {
-        let confined = finished.confinement.map(|why| format!(": {why}")).unwrap_or_default();
+        let confined = finished.confinement.map_or_default(|why| format!(": {why}"));
         return Err(Fault::new(Reason::StepFailed, format!("`{shown}` {}{confined}", finished.end))
             .detail(text::plain(&finished.tail))
             .next(format!("mend it in the workspace: cd \"$(ork thread path {})\"", thread.name())));

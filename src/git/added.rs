@@ -56,7 +56,7 @@ fn walk(mut patch: impl BufRead, mut commit: Commit, visit: Visit) -> io::Result
             return Ok(());
         }
         let continues = !std::mem::replace(&mut is_whole, piece.ends_with(b"\n"));
-        let line = lossy(piece.strip_suffix(b"\n").unwrap_or(&piece));
+        let line = lossy(piece.trim_suffix(b"\n"));
         if continues {
             if is_added {
                 visit(&commit, &path, number, &line);

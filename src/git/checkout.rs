@@ -54,8 +54,12 @@ impl Tree {
         let (listed, edits) = both(|| self.git(diff).bytes(), || self.edits());
         let listed = listed?;
         let listed: Vec<_> = fields(&listed).collect();
-        let incoming: Vec<_> =
-            listed.chunks_exact(2).map(|pair| (pair[0], Path::new(OsStr::from_bytes(pair[1])))).collect();
+        let incoming: Vec<_> = listed
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&[status, path]| (status, Path::new(OsStr::from_bytes(path))))
+            .collect();
         let mut in_the_way = self.in_the_way(&incoming, edits?);
         if !own.is_empty() {
             let staged = |commit: &Commit| -> Result<HashSet<String>> {

@@ -231,7 +231,7 @@ impl<'a> Git<'a> {
         };
         let child = self.command().stdin(stdin).spawn().map_err(|error| self.cannot_start(&error))?;
         let (code, stdout, stderr) = self.collect(child, read).doing("read git's output")?;
-        let verb = self.args.first().map(|verb| verb.to_string_lossy().into_owned()).unwrap_or_default();
+        let verb = self.args.first().map_or_default(|verb| verb.to_string_lossy().into_owned());
         Ok(Output { code, stdout, stderr, verb })
     }
 
@@ -253,7 +253,7 @@ impl<'a> Git<'a> {
             }
             both(|| read_all(err), || read(out))
         });
-        Ok((child.wait()?.code(), stdout?, String::from_utf8_lossy(&stderr?).into_owned()))
+        Ok((child.wait()?.code(), stdout?, String::from_utf8_lossy_owned(stderr?)))
     }
 
     fn cannot_start(&self, error: &io::Error) -> Fault {

@@ -46,7 +46,7 @@ impl Post {
     fn remark(&self, kind: &str) -> Option<Remark> {
         let is_trusted = matches!(self.author_association.as_str(), "OWNER" | "MEMBER" | "COLLABORATOR");
         let body = self.body.as_deref().map(str::trim).filter(|body| is_trusted && !body.is_empty())?;
-        let line = self.line.or(self.original_line).map(|line| format!(":{line}")).unwrap_or_default();
+        let line = self.line.or(self.original_line).map_or_default(|line| format!(":{line}"));
         Some(Remark {
             id: format!("{kind}-{}", self.id),
             author: self.user.as_ref()?.login.clone(),

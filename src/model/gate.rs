@@ -47,7 +47,7 @@ pub fn against(result: &ClaimResult) -> Option<Objection> {
 }
 
 fn about(result: &ClaimResult, reason: Reason, what: &str) -> Objection {
-    let note = result.evidence.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
+    let note = result.evidence.note.as_ref().map_or_default(|note| format!(" ({note})"));
     Objection {
         reason,
         what: format!("the claim \"{}\" {what}{note}", text::line(&result.claim.statement, 120)),

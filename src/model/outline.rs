@@ -63,7 +63,7 @@ pub fn result(result: &serde_json::Value) -> String {
 
 /// One claim, led by a word such as its verdict.
 pub fn claim(lead: impl std::fmt::Display, claim: &Claim) -> String {
-    let criterion = claim.criterion.map(|number| format!(" [criterion {number}]")).unwrap_or_default();
+    let criterion = claim.criterion.map_or_default(|number| format!(" [criterion {number}]"));
     format!(
         "- {lead}: {}{criterion}{}\n    $ {}",
         claim.statement,

@@ -174,8 +174,8 @@ mod tests {
             };
             format!(
                 "{which}={}{}",
-                option.map(String::from).unwrap_or_default(),
-                text.map(|text| format!("[{text}]")).unwrap_or_default()
+                option.map_or_default(String::from),
+                text.map_or_default(|text| format!("[{text}]"))
             )
         };
         replies.into_iter().map(show).collect::<Vec<_>>().join(" ")

@@ -289,7 +289,7 @@ impl Report {
             if let Some(title) = task.after.iter().find(|title| !is_earlier(title)) {
                 let needs = |title: &String| {
                     let task = self.tasks.iter().find(|task| task.title == *title);
-                    task.map(|task| task.after.clone()).unwrap_or_default()
+                    task.map_or_default(|task| task.after.clone())
                 };
                 return Err(match super::cycle_through(&task.title, needs) {
                     Some(cycle) => format!("these tasks wait for one another: {}", cycle.join(" → ")),

@@ -128,7 +128,7 @@ fn verdicts(verification: &Verification) -> Vec<(Tone, String)> {
         let tone = if result.verdict.upholds() { Tone::Good } else { Tone::Bad };
         let Evidence { note, excerpt, .. } = &result.evidence;
         let cause = note.as_deref().or(excerpt.trim_end().lines().last()).filter(|_| tone == Tone::Bad);
-        let cause = cause.map(|cause| format!(" ({})", text::line(cause, 100))).unwrap_or_default();
+        let cause = cause.map_or_default(|cause| format!(" ({})", text::line(cause, 100)));
         (tone, format!("claim {}: {}{cause}", result.verdict, text::line(&result.claim.statement, 200)))
     });
     let ran = verification.checks.iter().filter(|check| check.verdict != CheckVerdict::Skipped);

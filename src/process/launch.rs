@@ -228,5 +228,5 @@ fn tail_of(log: &File) -> io::Result<String> {
     let length = log.metadata()?.len();
     let mut tail = vec![0; length.min(TAIL_BYTES) as usize];
     log.read_exact_at(&mut tail, length.saturating_sub(TAIL_BYTES))?;
-    Ok(String::from_utf8_lossy(&tail).into_owned())
+    Ok(String::from_utf8_lossy_owned(tail))
 }

@@ -79,7 +79,7 @@ impl Files {
     }
 
     pub fn text(&self, path: &str, limit: usize) -> Result<String, String> {
-        self.read(path, limit).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+        self.read(path, limit).map(String::from_utf8_lossy_owned)
     }
 }
 

@@ -150,7 +150,7 @@ impl Child {
     pub fn death(&self, who: &str, end: End, remedy: Option<&str>) -> Fault {
         let remedy = remedy.filter(|_| matches!(end, End::Exit(_)));
         let reason = if remedy.is_some() { Reason::RuntimeUnavailable } else { Reason::RuntimeFailed };
-        let last_word = self.stderr_tail.back().map(|line| format!(": {line}")).unwrap_or_default();
+        let last_word = self.stderr_tail.back().map_or_default(|line| format!(": {line}"));
         let fault = Fault::new(reason, format!("{who} {end}{last_word}")).detail(self.stderr_tail());
         Fault { next: remedy.map(str::to_owned), ..fault }
     }

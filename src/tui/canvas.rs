@@ -141,9 +141,7 @@ impl Canvas<'_> {
     /// A key and what it does, or nothing if the action has no key.
     pub fn hint(&self, sections: &[Section], action: Action, label: &str) -> Spans {
         let key = self.key(sections, action);
-        key.map_or_else(Vec::new, |key| {
-            vec![self.span(Role::Key, key), self.span(Role::Muted, format!(" {label}"))]
-        })
+        key.map_or_default(|key| vec![self.span(Role::Key, key), self.span(Role::Muted, format!(" {label}"))])
     }
 
     /// As many hints as fit, from the first on. The last two always show.

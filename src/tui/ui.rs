@@ -281,7 +281,7 @@ impl Ui {
                 };
                 self.undo.extend(inverse.map(|verb| Order::Each(verb, threads.clone())));
                 let key = inverse.and_then(|_| self.key_for(super::keys::Action::Undo));
-                let undo = key.map(|key| format!(" · {key} undoes it")).unwrap_or_default();
+                let undo = key.map_or_default(|key| format!(" · {key} undoes it"));
                 format!("{done} {}{undo}", self.names(threads))
             }
         };

@@ -83,7 +83,7 @@ fn unknown_word<'a>(ork: &clap::Command, example: &'a str) -> Option<&'a str> {
 }
 
 fn help_examples(command: &clap::Command) -> Vec<String> {
-    let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+    let help = command.get_after_help().map_or_default(ToString::to_string);
     let lines = help.lines().filter(|_| help.starts_with("Example"));
     let own = lines.filter_map(|line| Some(line[line.find("ork ")?..].to_owned()));
     own.chain(command.get_subcommands().flat_map(help_examples)).collect()

@@ -53,7 +53,7 @@ impl Listener {
         let mut lock = user.listener_lock()?;
         // A command that only looks holds the lock for a moment.
         if !within(Duration::from_millis(200), || lock.try_lock().is_ok()) {
-            let other = user.listener()?.map(|pid| format!(", as process {pid}")).unwrap_or_default();
+            let other = user.listener()?.map_or_default(|pid| format!(", as process {pid}"));
             return Err(Fault::new(Reason::LeaseBusy, format!("a listener already runs{other}"))
                 .next("to end it: ork telegram listen --stop"));
         }

@@ -105,7 +105,7 @@ impl Maestro {
     /// Of the project that holds `cwd`; of all the user's projects if there is none, or if `all`.
     pub fn take(cwd: &Path, env: &Env, exe: &Path, all: bool, now: Time) -> Result<Self> {
         let user = User::new(env, exe)?;
-        let here = Some(cwd).filter(|_| !all).map(|cwd| App::open(cwd, env, exe));
+        let here = (!all).then(|| App::open(cwd, env, exe));
         let here =
             here.filter(|opened| !matches!(opened, Err(fault) if fault.reason == Reason::ProjectMissing));
         let is_from_anywhere = here.is_none();

@@ -73,7 +73,7 @@ pub fn find_question(cwd: &Path, env: &Env, exe: &Path, code: &str) -> Result<Li
 pub fn answer_typed(cwd: &Path, env: &Env, exe: &Path, words: &[String]) -> Result<(Vec<Answered>, usize)> {
     let projects = projects_around(cwd, env, exe)?;
     let here = projects.first().cloned().map_or_else(|| App::open(cwd, env, exe), Ok)?;
-    let shown = App::last_shown(&projects)?.map(|shown| shown.questions).unwrap_or_default();
+    let shown = App::last_shown(&projects)?.map_or_default(|shown| shown.questions);
     let read = |projects: &[App]| App::read_answers(words, &shown, &App::questions(projects)?);
     let answers = match read(&projects) {
         // A code may be of another project.

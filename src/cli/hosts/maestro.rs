@@ -66,7 +66,7 @@ fn draw(Maestro { threads, sessions, pulse, actions, sources, unread }: &Maestro
         vec![kind.to_string(), place.display().to_string(), Ink::Dim.on(found)]
     };
     let gap = |Unread { kind, place, fault }: &Unread| {
-        let next = fault.next.as_ref().map(|next| format!("; {next}")).unwrap_or_default();
+        let next = fault.next.as_ref().map_or_default(|next| format!("; {next}"));
         let cause = text::line(&format!("{} [{}]{next}", fault.message, fault.reason), 400);
         vec![format!("{} {kind}", symbol(Tone::Bad)), place.display().to_string(), cause]
     };

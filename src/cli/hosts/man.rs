@@ -78,7 +78,7 @@ fn describe(command: &clap::Command, page: &mut Vec<u8>) -> std::io::Result<()> 
             page.extend(if line.starts_with(".SH") { ".PP" } else { line }.bytes().chain(*b"\n"));
         }
         roff.control("PP", []).control("nf", []);
-        roff.text([roman(command.get_after_help().map(ToString::to_string).unwrap_or_default())]);
+        roff.text([roman(command.get_after_help().map_or_default(ToString::to_string))]);
         page.extend(roff.control("fi", []).to_roff().bytes());
     }
     command.get_subcommands().try_for_each(|inner| describe(inner, page))

@@ -67,7 +67,7 @@ impl Folder {
 
     /// The path from this folder to one inside it.
     pub fn path_to<'a>(&self, inner: &'a Self) -> Option<&'a Path> {
-        inner.path.strip_prefix(&self.path).ok().filter(|rest| !rest.as_os_str().is_empty())
+        inner.path.strip_prefix(&self.path).ok().filter(|rest| !rest.is_empty())
     }
 
     fn enter(&self, command: &str) -> String {

@@ -18,8 +18,8 @@ const TRAIL_STEPS: usize = 60;
 /// `output` is the thread's live output, and `earlier` its length when this run began.
 pub fn fetch(thread: &Thread, output: &Path, earlier: u64, topic: Topic) -> String {
     let found = match topic {
-        Topic::Plan => thread.plan.as_ref().map(outline::plan).unwrap_or_default(),
-        Topic::Verdicts => thread.verification.as_ref().map(outline::verdicts).unwrap_or_default(),
+        Topic::Plan => thread.plan.as_ref().map_or_default(outline::plan),
+        Topic::Verdicts => thread.verification.as_ref().map_or_default(outline::verdicts),
         Topic::Decisions => {
             let standing = thread.decisions.iter().filter(|made| made.overturned.is_none());
             let decisions =

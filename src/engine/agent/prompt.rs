@@ -128,7 +128,7 @@ impl Briefing<'_> {
         let notes = notes
             .chain(concerns.map(|concern| format!("It {}; the owner is asked about that.", concern.what)));
         Ok(json!({
-            "verdicts": verification.map(outline::verdicts).unwrap_or_default(),
+            "verdicts": verification.map_or_default(outline::verdicts),
             "tried": lines(thread.tried.iter().map(|claim| outline::claim("tried", claim))),
             "notes": notes.collect::<Vec<_>>(),
             "findings": thread.findings.iter().map(ToString::to_string).collect::<Vec<_>>(),

@@ -68,7 +68,7 @@ pub fn for_prompt(
     let recall = || {
         let mut all = Memory::open(ctx, ledger, manifest)?.all()?;
         all.notes.retain(|note| note.thread.as_deref() != Some(thread.name()));
-        let goal = thread.goal.as_ref().map(|goal| goal.objective.as_str()).unwrap_or_default();
+        let goal = thread.goal.as_ref().map_or_default(|goal| goal.objective.as_str());
         all.bearing_on(&format!("{goal}\n{}", thread.charter.request))
     };
     recall().unwrap_or_else(|fault| Recollection {

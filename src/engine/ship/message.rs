@@ -40,7 +40,7 @@ pub fn of_work(manifest: &Manifest, thread: &Thread, summary: &str) -> String {
 
 /// For the merge or the squash that lands the thread.
 pub fn of_landing(manifest: &Manifest, thread: &Thread) -> String {
-    let summary = thread.summaries.first().map(|summary| wrap(summary, "")).unwrap_or_default();
+    let summary = thread.summaries.first().map_or_default(|summary| wrap(summary, ""));
     let results = thread.verified().into_iter().flat_map(|verification| &verification.claims);
     let upheld: Vec<_> = results
         .filter(|result| result.verdict.upholds())

@@ -210,7 +210,7 @@ impl Watch<'_> {
 }
 
 fn asked_for(remark: &Remark) -> Objection {
-    let place = remark.place.as_ref().map(|place| format!(" on {place}")).unwrap_or_default();
+    let place = remark.place.as_ref().map_or_default(|place| format!(" on {place}"));
     let body = text::plain(&remark.body);
     let what = text::line(&format!("{} writes{place}: {body}", remark.author), 200);
     let is_whole = what.ends_with(&*body);

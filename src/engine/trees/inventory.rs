@@ -2,11 +2,11 @@
 
 use std::{
     collections::HashSet,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
 use serde::Serialize;
+use walkdir::{WalkDir, os::unix::MetadataExt};
 
 use super::{
     attic::Attic,
@@ -96,7 +96,6 @@ pub fn gc(ctx: &Context, has_landed: impl Fn(&ThreadId) -> bool) -> Result<Vec<L
 fn disk_use(folder: &Path) -> u64 {
     const BLOCK_BYTES: u64 = 512;
     let mut seen = HashSet::new();
-    let entries =
-        walkdir::WalkDir::new(folder).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
+    let entries = WalkDir::new(folder).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
     entries.filter(|entry| seen.insert(entry.ino())).map(|entry| entry.blocks() * BLOCK_BYTES).sum()
 }

@@ -170,10 +170,7 @@ fn is_untouched(tree: &Tree, contents: &Contents, stamp: &Stamp) -> bool {
         && tree.branch().is_none()
         && tree.head().is_ok_and(|head| head == stamp.commit)
         && contents.files.iter().all(|file| is_older(file).unwrap_or(false))
-        && contents
-            .folders
-            .iter()
-            .all(|folder| folder.as_os_str().is_empty() || is_older(folder).unwrap_or(true))
+        && contents.folders.iter().all(|folder| folder.is_empty() || is_older(folder).unwrap_or(true))
 }
 
 fn index_hides_edits(tree: &Tree) -> bool {

@@ -116,7 +116,7 @@ impl Plan {
             end => {
                 drop(shell);
                 let _ = copier.join();
-                let output = String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned();
+                let output = fs::read(&self.log).map_or_default(String::from_utf8_lossy_owned);
                 let hint = match end {
                     End::TimedOut => Some("have `up` start its servers in the background, and return".into()),
                     _ => self.sandbox.as_ref().and_then(|sandbox| sandbox.explain(&output)),

@@ -64,9 +64,9 @@ impl Stamp {
 
     /// Whether nothing at or below the path was changed since.
     pub fn covers(&self, path: &Path) -> bool {
+        let is_unchanged = |path: &Path| changed_at(path).is_ok_and(|time| time <= self.ended);
         let mut entries = WalkDir::new(path).follow_root_links(false).into_iter();
-        entries
-            .all(|entry| entry.and_then(|entry| entry.metadata()).is_ok_and(|entry| !self.is_before(&entry)))
+        entries.all(|entry| entry.is_ok_and(|entry| is_unchanged(entry.path())))
     }
 }
 

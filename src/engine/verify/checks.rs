@@ -78,8 +78,7 @@ pub fn judge(check: &Check, base: Option<&Settled>, head: &Settled, findings: &m
                 let focused = File::open(log).and_then(|log| output::about(BufReader::new(log), &names));
                 result.evidence.excerpt = focused.unwrap_or(result.evidence.excerpt);
             }
-            let confinement =
-                result.evidence.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
+            let confinement = result.evidence.note.as_ref().map_or_default(|note| format!(" ({note})"));
             let what = format!("the check `{name}` {how}{confinement}");
             findings.objections.push(objection(Reason::VerifyRegression, what, &check.run, &result.evidence));
             (result.verdict, result.regressions, result.debt) = (CheckVerdict::Regression, tests, debt);

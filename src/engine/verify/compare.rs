@@ -286,16 +286,16 @@ mod tests {
     #[test]
     fn a_head_that_fails_before_its_tests_is_no_debt() {
         let comparison = compare(Some(&Settled::once(run("-a +b"))), &ended(Ending::Exit(101)));
-        assert!(matches!(comparison, Comparison::Regression { .. }));
+        std::assert_matches!(comparison, Comparison::Regression { .. });
     }
 
     #[test]
     fn a_failed_test_fails_the_check_whatever_the_exit_code() {
         let swallowed = Settled::once(Run { ending: Ending::Exit(0), ..run("-a") });
-        assert!(matches!(
+        std::assert_matches!(
             compare(Some(&Settled::once(run("+a"))), &swallowed),
             Comparison::Regression { .. }
-        ));
+        );
     }
 
     #[test]

@@ -92,7 +92,7 @@ fn is_dependency_list(path: &str) -> bool {
 /// `None` for a file that is absent, or too large to be a source.
 fn read(repo: &Repo, commit: &Commit, path: &str) -> Result<Option<String>> {
     const BYTE_LIMIT: u64 = 4 << 20;
-    Ok(repo.read(commit, path, BYTE_LIMIT)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    Ok(repo.read(commit, path, BYTE_LIMIT)?.map(String::from_utf8_lossy_owned))
 }
 
 #[derive(Default)]

@@ -201,7 +201,7 @@ pub fn stops_at_a_failure(command: &str) -> bool {
     ];
     let is_test = |part: &Part| !part.runs(&RUN_NO_TESTS) && part.text.contains("test");
     mentions(command).any(|word| ["--bail", "-failfast", "--failfast"].contains(&word))
-        || parts(command).windows(2).any(|pair| pair[1].after == "&&" && is_test(&pair[0]))
+        || parts(command).array_windows().any(|[first, next]| next.after == "&&" && is_test(first))
 }
 
 #[cfg(test)]

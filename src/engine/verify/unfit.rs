@@ -93,7 +93,7 @@ pub fn examine(
     )?;
     let at_head = |path: &str| -> Result<String> {
         let bytes = repo.read(&delta.head, path, LARGE_FILE_BYTES)?.unwrap_or_default();
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
+        Ok(String::from_utf8_lossy_owned(bytes))
     };
     for path in &large {
         for (index, line) in at_head(path)?.lines().enumerate() {

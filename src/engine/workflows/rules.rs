@@ -155,7 +155,7 @@ impl Reader<'_> {
     fn type_of(&self, FieldRef { step, field }: &FieldRef) -> Result<&FieldType, String> {
         let Some(fields) = self.visible.get(step) else {
             let near = yaml::nearest(step, self.visible.keys().map(String::as_str));
-            let hint = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+            let hint = near.map_or_default(|near| format!("; did you mean `{near}`?"));
             return Err(format!("no earlier step has the id `{step}`{hint}"));
         };
         fields.get(field).ok_or_else(|| {

@@ -52,7 +52,7 @@ fn verdicts(verification: &Verification) -> String {
     });
     let checks = checks.iter().filter(|check| check.verdict != CheckVerdict::Skipped).map(|check| {
         let is_good = matches!(check.verdict, CheckVerdict::Passed | CheckVerdict::Debt);
-        let tests = check.passed.map(|passed| format!(", {}", count(passed, "test"))).unwrap_or_default();
+        let tests = check.passed.map_or_default(|passed| format!(", {}", count(passed, "test")));
         let (name, command) = (prose(&check.name, 80), code(&check.command));
         format!("| {} {}{tests} | {name} | {command} |", mark(is_good), check.verdict)
     });

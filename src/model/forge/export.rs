@@ -89,7 +89,7 @@ impl Seal {
     /// An error completes "the commit …".
     pub fn read(message: &str) -> Result<Self, String> {
         let (body, trailer) = message.rsplit_once(&format!("\n{TRAILER}")).ok_or("exports no claims")?;
-        let json = body.rfind("\n{\n").map(|start| body[start..].trim()).unwrap_or_default();
+        let json = body.rfind("\n{\n").map_or_default(|start| body[start..].trim());
         if trailer.lines().next() != Some(Digest::of_bytes(json).as_str()) {
             return Err("has an export that was changed after ork wrote it".into());
         }

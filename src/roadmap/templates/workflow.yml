@@ -13,8 +13,14 @@ jobs:
         with:
           fetch-depth: 0 # merges are looked up on the base branch
           persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 26
+          package-manager-cache: false
       - name: markdownlint
-        run: npx --yes markdownlint-cli2@0.22.1 "docs/product/**/*.md" "docs/roadmap/**/*.md"
+        run: npx --yes markdownlint-cli2@0.25.0 "docs/product/**/*.md" "docs/roadmap/**/*.md"
+      - name: Update Rust
+        run: rustup update stable --no-self-update && rustup default stable
       - name: Install ork
         env:
           ORK_SOURCE: ${{ vars.ORK_SOURCE }}

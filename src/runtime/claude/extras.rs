@@ -24,8 +24,7 @@ impl RepoExtras {
     pub fn find(read: impl Fn(&str) -> Option<Vec<u8>>) -> Option<Self> {
         let section = |path: &str, key: &str| {
             let bytes = read(path)?;
-            let file: Value =
-                serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes)).ok()?;
+            let file: Value = serde_json::from_slice(bytes.trim_prefix(b"\xef\xbb\xbf")).ok()?;
             file[key].as_object().cloned()
         };
         let extras = Self {

@@ -71,7 +71,7 @@ impl Runtime for Claude {
         })?;
         let withheld = billing::withheld(env, paid_allowed);
         let login = account::login_kind(&status, paid_allowed, withheld.as_deref())?;
-        let version = version.map(|output| output.stdout).unwrap_or_default();
+        let version = version.map_or_default(|output| output.stdout);
         Ok(PROGRAM.ready(
             &program,
             String::from_utf8_lossy(&version).split_whitespace().next(),

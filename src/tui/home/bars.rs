@@ -62,8 +62,7 @@ pub fn draw_header(ui: &Ui, canvas: &mut Canvas, row: Rect) {
         .iter()
         .filter_map(|thread| Some((thread.updated_at, thread.usage.as_ref()?.account_use?)));
     let account = uses.max_by_key(|used| used.0).filter(|_| row.width >= 100);
-    let mut right =
-        account.map(|(_, used)| format!("account {:.0}% used · ", used * 100.0)).unwrap_or_default();
+    let mut right = account.map_or_default(|(_, used)| format!("account {:.0}% used · ", used * 100.0));
     let zone = ui.outfit.zone;
     right += &format!("{} {} ", zone.local(canvas.now).format("%H:%M"), zone.label(canvas.now));
     let room = usize::from(row.width).saturating_sub(text::width(&left) + right.chars().count() + 3);

@@ -93,7 +93,7 @@ fn standing(ui: &Ui, canvas: &Canvas, thread: &Thread, summary: &Summary) -> Spa
         (State::Held, Some(hold), _) => (Role::Muted, hold.words(canvas.now)),
         _ if let Some(what) = &summary.awaits => (Role::Muted, format!("waits for {what}")),
         (.., Some(landed)) => {
-            let note = landed.note.as_ref().map(|note| format!("; {note}")).unwrap_or_default();
+            let note = landed.note.as_ref().map_or_default(|note| format!("; {note}"));
             (Role::Good, story::landed(&landed.landing, &thread.route) + &note)
         }
         (State::Running, ..) => {

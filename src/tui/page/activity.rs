@@ -62,7 +62,7 @@ impl Output {
             Activity::Notice { text } => (Item::text("ork › ", Role::Running, text), after_prose),
             Activity::ToolCall { id, tool, summary, edit } => {
                 let left = vec![(Role::Title, format!("{tool:5} ")), (Role::Text, summary)];
-                let edit = edit.as_ref().map(patch::of_edit).unwrap_or_default();
+                let edit = edit.as_ref().map_or_default(patch::of_edit);
                 (
                     Entry { id, left, edit, right: vec![(Role::Running, "…".into())], ..Entry::default() }
                         .into(),

@@ -89,8 +89,7 @@ impl Page {
     /// Forgets the oldest item.
     pub fn pop_front(&mut self) -> Option<Item> {
         for position in [&mut self.top, &mut self.cursor] {
-            *position =
-                position.item.checked_sub(1).map(|item| Position { item, ..*position }).unwrap_or_default();
+            *position = position.item.checked_sub(1).map_or_default(|item| Position { item, ..*position });
         }
         self.items.pop_front()
     }

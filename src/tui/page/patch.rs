@@ -79,7 +79,7 @@ pub fn parse(patch: &str) -> Vec<Item> {
         let Some(names) = header.strip_prefix("diff --git ") else { continue };
         // Both names are the same unless a `rename to` follows, so the second starts in the middle.
         let second = unquote(names.get(names.len() / 2 + 1..).unwrap_or(names));
-        let mut file = File { path: second.strip_prefix("b/").unwrap_or(&second).into(), ..File::default() };
+        let mut file = File { path: second.trim_prefix("b/").into(), ..File::default() };
         let mut body = Vec::new();
         let mut numbers = None;
         while let Some(line) = lines.next_if(|line| !line.starts_with("diff --git ")) {
@@ -144,7 +144,7 @@ fn describe(file: &mut File, header: &str) {
 
 /// Undoes git's quoting of an unusual path.
 fn unquote(name: &str) -> String {
-    let Some(quoted) = name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
+    let Some(quoted) = name.strip_circumfix('"', '"') else {
         return name.to_owned();
     };
     let mut bytes = quoted.bytes();
@@ -160,5 +160,5 @@ fn unquote(name: &str) -> String {
             Some(escaped) => escaped,
         });
     }
-    String::from_utf8_lossy(&path).into_owned()
+    String::from_utf8_lossy_owned(path)
 }

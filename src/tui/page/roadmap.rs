@@ -61,7 +61,7 @@ pub fn items(roadmap: &Result<Roadmap>) -> Vec<Item> {
 
 fn machine(machine: &Machine, now: Time, previewed: bool) -> Item {
     let line = |thread: &roadmap::RemoteThread| {
-        let item = thread.roadmap.as_ref().map(|item| format!(" · {item}")).unwrap_or_default();
+        let item = thread.roadmap.as_ref().map_or_default(|item| format!(" · {item}"));
         let waiting = if thread.waiting { " · waits for its owner" } else { "" };
         format!("{} · {}{item}{waiting}", thread.name, thread.phase)
     };

@@ -219,7 +219,7 @@ impl Prompt {
                 let label = asked.zip(*option).and_then(|(question, key)| question.ask.option(key));
                 let title = label.map_or_else(|| format!("Answer {code}"), |choice| choice.label.clone());
                 let placeholder = if option.is_some() { "A note for the agent" } else { "In your own words" };
-                (title, placeholder, asked.map(|question| quoted(&question.ask.text)).unwrap_or_default())
+                (title, placeholder, asked.map_or_default(|question| quoted(&question.ask.text)))
             }
             Purpose::Attach => {
                 ("Attach a file".into(), "Its path. A path that is attached already is removed.", Vec::new())

@@ -54,7 +54,7 @@ fn edits_is_confined_and_is_corrected_until_it_reports((bench, model): Setup) {
     assert!(!outside.exists() && !model.last_heard().contains(SECRET));
     assert!(model.last_heard().contains("bind criterion 1"));
     assert!(ran.session().model.is_some());
-    assert!(matches!(ran.events.last(), Some(Event::Usage(usage)) if usage.context_fill.is_some()));
+    std::assert_matches!(ran.events.last(), Some(Event::Usage(usage)) if usage.context_fill.is_some());
 }
 
 fn asks_and_is_resumed_unless_the_session_is_gone((mut bench, model): Setup) {

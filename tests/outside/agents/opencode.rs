@@ -69,7 +69,7 @@ fn it_works_confined_is_reminded_reports_and_is_resumed() {
     assert!(bench.workspace.join("new").exists() && !outside.exists());
     assert!(!model.last_heard().contains(SECRET) && model.last_heard().contains("bind criterion 1"));
     assert_eq!(ran.session().model.as_deref(), Some("scripted/free"));
-    assert!(matches!(ran.events.last(), Some(Event::Usage(usage)) if usage.context_fill == Some(0.01)));
+    std::assert_matches!(ran.events.last(), Some(Event::Usage(usage)) if usage.context_fill == Some(0.01));
 
     (bench.resume, bench.phase) = (ran.session().id.clone(), AgentPhase::GoFix);
     model.then([done()]);

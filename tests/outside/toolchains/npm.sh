@@ -9,4 +9,4 @@ import { expect, test } from "vitest";
 import { greet } from "./greet.js";
 test("says_hello", () => expect(greet("2")).toMatch(/^hello/));
 E
-npm install --package-lock-only --silent ms@2 vitest@3 vite@6
+npm install --package-lock-only --silent ms@2 vitest@5 vite@8

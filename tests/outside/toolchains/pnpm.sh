@@ -7,7 +7,7 @@ E
 echo 'pnpm -r exec node --check index.js && ! grep -rq FORBIDDEN packages/*/index.js' >.husky/pre-commit
 cat >packages/core/package.json <<'E'
 {"name": "core", "type": "module", "main": "index.js", "scripts": {"test": "vitest"},
- "dependencies": {"ms": "2"}, "devDependencies": {"vitest": "3", "vite": "6"}}
+ "dependencies": {"ms": "2"}, "devDependencies": {"vitest": "5", "vite": "8"}}
 E
 cat >packages/core/index.js <<'E'
 import ms from "ms";

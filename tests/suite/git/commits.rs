@@ -53,7 +53,7 @@ fn a_merge_away_from_any_checkout_obeys_the_targets_attributes() {
     lab.sh("echo 'b merge=union' > .gitattributes; save attributes");
     let ours = lab.work(&lab.workspace("w"), "echo ours >> b").unwrap().unwrap();
     lab.sh("echo theirs >> b; save theirs");
-    assert!(matches!(lab.repo().merge(&lab.commit("main"), &ours).unwrap(), Merged::Clean(_)));
+    std::assert_matches!(lab.repo().merge(&lab.commit("main"), &ours).unwrap(), Merged::Clean(_));
 }
 
 #[test]

@@ -91,7 +91,7 @@ fn a_huge_line_and_a_flood_are_cut_short() {
     assert_eq!(ran.report().summary, "Done");
     assert_eq!(ran.printed()[0].chars().count(), Activity::TEXT_LIMIT);
     assert!(ran.printed().len() < 25_000);
-    assert!(matches!(ran.activities().last(), Some(Activity::Notice { .. })));
+    std::assert_matches!(ran.activities().last(), Some(Activity::Notice { .. }));
 }
 
 #[test]

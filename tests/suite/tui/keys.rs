@@ -199,7 +199,7 @@ fn the_mouse_reaches_threads_tabs_entries_hints_and_options() {
         .shows("Request");
     seat.mouse(MouseEventKind::ScrollDown, "bump-tokio").shows("Fix the flaky upload test");
     seat.click("3 questions").click("Per address").click("Send 1 answer").click("Send 1 answer");
-    assert!(matches!(seat.order(), Order::Answer(replies) if replies[0].option == Some('c')));
+    std::assert_matches!(seat.order(), Order::Answer(replies) if replies[0].option == Some('c'));
     assert_eq!(seat.keys("esc").click("q quit").take_jobs(), [Job::Quit]);
 }
 

@@ -64,7 +64,7 @@ impl Format for Libtest {
                 _ if line.is_empty() => {}
                 _ => self.listed_failures.clear(),
             }
-        } else if let Some(name) = line.strip_prefix("test ").and_then(|rest| rest.strip_suffix(" ... ok")) {
+        } else if let Some(name) = line.strip_circumfix("test ", " ... ok") {
             self.tests.name(&self.suite, identity(name), true);
         } else if line.starts_with("running ") && count_of(line, "tests").or(count_of(line, "test")).is_some()
         {

@@ -97,7 +97,7 @@ pub fn last_part(name: &str) -> &str {
 fn count_of(summary: &str, word: &str) -> Option<usize> {
     let words: Vec<_> = summary.split([' ', ',', ';']).filter(|word| !word.is_empty()).collect();
     // No suite has four billion tests, and smaller numbers cannot overflow a sum.
-    words.windows(2).find(|pair| pair[1] == word)?[0].parse::<u32>().ok().map(|count| count as usize)
+    words.array_windows().find(|[_, unit]| *unit == word)?[0].parse::<u32>().ok().map(|count| count as usize)
 }
 
 fn is_number(text: &str) -> bool {

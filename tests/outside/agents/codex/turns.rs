@@ -56,7 +56,7 @@ fn a_resumed_session_keeps_its_history_and_tools_and_takes_the_new_effort() {
     assert_eq!((&ran.session().id, ran.session().effort), (&bench.resume, Some(Effort::Max)));
     assert!(model.last_heard().contains("The first prompt"));
     assert!(model.last_heard().contains("Only in PLAN."), "the model is shown PLAN's schema");
-    assert!(matches!(ran.events.last(), Some(Event::Usage(usage)) if usage.input_tokens == INPUT_TOKENS));
+    std::assert_matches!(ran.events.last(), Some(Event::Usage(usage)) if usage.input_tokens == INPUT_TOKENS);
 }
 
 #[test]
