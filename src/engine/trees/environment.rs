@@ -73,6 +73,10 @@ pub fn build(ctx: &Context, record: &Record, rules: &Worktree, user: User, place
     }
     if ctx.settings.confinement.enabled && user != User::Owner {
         caches::redirect(ctx, places.caches, user == User::TrustedSetup, &mut env)?;
+        if !is_runtime_folder_opened(ctx) {
+            // pnpm keeps its locks there, or else in `/tmp`, whatever `TMPDIR` says.
+            env.set("XDG_RUNTIME_DIR", places.tmp);
+        }
         if ctx.repo().common_dir().join("lfs").is_dir() {
             // Even `git status` has LFS write to its store.
             set_for_git(&mut env, "lfs.storage", &places.tmp.join("lfs"));
@@ -107,6 +111,14 @@ pub fn build(ctx: &Context, record: &Record, rules: &Worktree, user: User, place
         }
     }
     Ok(env)
+}
+
+/// Whether the user lets commands use something in their own runtime folder, such as Podman's socket.
+fn is_runtime_folder_opened(ctx: &Context) -> bool {
+    ctx.env.path("XDG_RUNTIME_DIR").map(real_path).is_some_and(|folder| {
+        let mut grants = ctx.settings.confinement.write.iter().map(|grant| real_path(grant));
+        grants.any(|grant| grant.starts_with(&folder) || folder.starts_with(&grant))
+    })
 }
 
 fn set_for_git(env: &mut Env, key: &str, value: &Path) {

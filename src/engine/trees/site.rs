@@ -17,8 +17,9 @@ use super::{
 use crate::{
     config::Worktree,
     engine::Context,
-    model::{Digest, Doing, Fault, Reason, Result},
+    model::{Digest, Fault, Reason, Result},
     process::{Env, Keeper, Launch, Sandbox, real_path},
+    store,
 };
 
 /// Whom a site is for.
@@ -58,7 +59,7 @@ impl Site {
     pub(super) fn open(ctx: &Context, record: &mut Record, rules: &Worktree, user: User) -> Result<Self> {
         let usable = record.tmp.clone().filter(|tmp| tmp.parent().is_some_and(make_private));
         let tmp = usable.map_or_else(|| choose_tmp(ctx, record), Ok)?;
-        fs::create_dir_all(&tmp).doing(format!("make {}", tmp.display()))?;
+        store::private_dir(&tmp)?;
         let port = || record.port.map_or_else(|| ports::reserve(ctx, &record.root), Ok);
         let port = (!record.is_checkout()).then(port).transpose()?;
         if !record.is_checkout() && (record.tmp.as_ref(), record.port) != (Some(&tmp), port) {

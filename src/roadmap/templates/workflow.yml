@@ -19,8 +19,6 @@ jobs:
           package-manager-cache: false
       - name: markdownlint
         run: npx --yes markdownlint-cli2@0.25.0 "docs/product/**/*.md" "docs/roadmap/**/*.md"
-      - name: Update Rust
-        run: rustup update stable --no-self-update && rustup default stable
       - name: Install ork
         env:
           ORK_SOURCE: ${{ vars.ORK_SOURCE }}

@@ -99,6 +99,21 @@ fn settings_widen_confinement_but_never_to_orks_own_files() {
 }
 
 #[test]
+fn commands_have_a_runtime_folder_of_their_own_unless_the_users_is_opened() {
+    if !confines() {
+        return;
+    }
+    let mut yard = Yard::new("");
+    yard.sh("mkdir -p ~/run/podman");
+    yard.env.set("XDG_RUNTIME_DIR", yard.home.join("run"));
+    let script = "touch \"$XDG_RUNTIME_DIR/lock\"; test -e \"$TMPDIR/lock\"";
+    run(yard.lease().reset(&yard.main()).unwrap(), script);
+    yard.settings("confinement: {write: [~/run/podman]}");
+    run(yard.lease().reset(&yard.main()).unwrap(), "touch \"$XDG_RUNTIME_DIR/podman/used\"");
+    yard.sh("test -e ~/run/podman/used");
+}
+
+#[test]
 fn a_repository_cannot_steer_the_runtime_which_starts_unconfined() {
     let yard =
         Yard::new("worktree: {env: {NODE_OPTIONS: -r ./x.js, ANTHROPIC_BASE_URL: elsewhere, MODE: test}}");
