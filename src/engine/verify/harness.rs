@@ -269,6 +269,9 @@ mod tests {
             stops("npm run quick", "") && stops("pnpm all", "") && stops("npm test", r#"{"bail": true}"#)
         );
         assert!(
+            stops("pnpm -r --no-bail run unit", "") && !stops("pnpm -r --no-bail --no-sort run unit", "")
+        );
+        assert!(
             !stops("npm run linted", "")
                 && !stops("npm test", "bail: false")
                 && !stops("cargo test", "bail: true")

@@ -200,8 +200,18 @@ pub fn stops_at_a_failure(command: &str) -> bool {
         "flake8", "mypy",
     ];
     let is_test = |part: &Part| !part.runs(&RUN_NO_TESTS) && part.text.contains("test");
-    mentions(command).any(|word| ["--bail", "-failfast", "--failfast"].contains(&word))
-        || parts(command).array_windows().any(|[first, next]| next.after == "&&" && is_test(first))
+    let has = |text: &str, flags: &[&str]| mentions(text).any(|word| flags.contains(&word));
+    // Even with `--no-bail`, pnpm silently leaves out the packages that depend on one that failed.
+    let skips_dependents = |part: &Part| {
+        has(part.text, &["pnpm"])
+            && has(part.text, &["-r", "--recursive", "--filter", "-F"])
+            && has(part.text, &["--no-bail"])
+            && !has(part.text, &["--no-sort", "--parallel"])
+    };
+    let parts = parts(command);
+    has(command, &["--bail", "-failfast", "--failfast"])
+        || parts.iter().any(skips_dependents)
+        || parts.array_windows().any(|[first, next]| next.after == "&&" && is_test(first))
 }
 
 #[cfg(test)]

@@ -76,15 +76,31 @@ fn npm() {
     });
 }
 
+const PNPM: Story = Story {
+    project: include_str!("pnpm.sh"),
+    source: "packages/core/index.js",
+    add_test: r#"sed 's/"counts"/"exclaims"/; s|/x2/|/!$/|' packages/core/old.test.js >packages/core/new.test.js"#,
+    claim: "pnpm --filter core test -t exclaims",
+    tests: 3,
+};
+
+#[test]
+fn an_old_failure_that_keeps_pnpm_from_a_dependent_package_is_no_debt() {
+    let yard = project(PNPM.project);
+    yard.sh(
+        r#"sed 's/"counts"/"old"/; s|/x2/|/never/|' packages/core/old.test.js >packages/core/failing.test.js
+        echo '{worktree: {setup: pnpm install --frozen-lockfile},
+            verify: {sorted: pnpm -r --no-bail test, whole: pnpm -r --no-bail --no-sort test}}' >orkastery.yaml
+        save"#,
+    );
+    let careless = verify(&yard, &PNPM, "careless", "jello");
+    let verdicts = [0, 1].map(|index| &careless["checks"][index]["verdict"]);
+    assert_eq!(verdicts, ["no-verdict", "regression"], "{careless:#}");
+}
+
 #[test]
 fn a_pnpm_workspace_with_husky() {
-    let yard = tell(&Story {
-        project: include_str!("pnpm.sh"),
-        source: "packages/core/index.js",
-        add_test: r#"sed 's/"counts"/"exclaims"/; s|/x2/|/!$/|' packages/core/old.test.js >packages/core/new.test.js"#,
-        claim: "pnpm --filter core test -t exclaims",
-        tests: 3,
-    });
+    let yard = tell(&PNPM);
     let refusal = deliver(&yard, "refused", "echo '// FORBIDDEN' >>packages/app/index.js").json();
     assert_eq!(refusal["reason"], "hook.rejected", "{refusal:#}");
 }
