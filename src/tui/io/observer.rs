@@ -221,6 +221,10 @@ impl Observer {
         self.due.thread |= self.due.projects.contains(&sight.root);
         self.due.view |= self.due.projects.contains(&sight.root);
         self.read_projects();
+        // It has the project's time zone, in which the ledger and the output are written as they arrive.
+        if mem::take(&mut self.due.overview) {
+            self.tell(Ok(Some(Message::Overview(sight.root.clone(), Box::new(app.overview())))));
+        }
         if let Some(thread) = sight.thread.as_ref().filter(|_| mem::take(&mut self.due.thread)) {
             self.tell(app.thread(thread).map(|thread| Some(Message::Thread(thread))));
             if sight.ledger {
@@ -234,9 +238,6 @@ impl Observer {
         self.pass_news_on();
         if mem::take(&mut self.due.view) {
             self.read_view(&app, &sight);
-        }
-        if mem::take(&mut self.due.overview) {
-            self.tell(Ok(Some(Message::Overview(sight.root, Box::new(app.overview())))));
         }
         if mem::take(&mut self.due.known_projects) {
             let adopted = self.adopt_known_projects();

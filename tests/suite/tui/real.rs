@@ -2,7 +2,8 @@
 
 use std::{env, fs, path::Path};
 
-use ork::app::App;
+use chrono::TimeDelta;
+use ork::{app::App, model::Activity};
 use ratatui::{
     buffer::Buffer,
     layout::Rect,
@@ -70,6 +71,18 @@ fn live_output_is_shown_without_its_escapes_and_the_thread_outlives_the_screen()
     assert!(!tui.look(|seen| String::from_utf8_lossy(&seen.raw).contains("hijacked")));
     world.write(world.root.join("bin/go-on"), "");
     eventually("it ships", || world.remote_git(&["show", "main:greet.sh"]) == "echo hello!");
+}
+
+#[test]
+fn the_first_output_has_the_times_of_the_projects_zone() {
+    let world = World::new().agent_with("owner: {timezone: Asia/Kathmandu}\n", &[]);
+    world.ork(&["run", "--name", "mark", "add an exclamation mark"]).exits(5);
+    let app = App::open(&world.repo, &world.env, Path::new(ORK)).unwrap();
+    let output = fs::read_to_string(app.output_file(&app.find(Some("mark")).unwrap())).unwrap();
+    let Ok(Activity::Phase { at, .. }) = serde_json::from_str(output.lines().next().unwrap()) else {
+        panic!("{output}")
+    };
+    open(&world).wait_for(&(at + TimeDelta::minutes(345)).format("─ %H:%M").to_string());
 }
 
 #[test]
