@@ -146,16 +146,20 @@ pub fn folder(ctx: &Context) -> Result<PathBuf> {
     refuse_unsafe_grants(ctx, &home).map(|()| home.path().to_owned())
 }
 
+/// The first grant that opens the path, or something in it.
+pub fn grant_into<'a>(path: &Path, grants: &'a [PathBuf]) -> Option<&'a PathBuf> {
+    grants.iter().find(|grant| {
+        let (grant, path) = (real_path(grant), real_path(path));
+        grant.starts_with(&path) || path.starts_with(grant)
+    })
+}
+
 fn refuse_unsafe_grants(ctx: &Context, home: &Home) -> Result<()> {
     let settings = &ctx.settings.confinement;
     let own = orks_own(ctx);
     let unwritable = [home.path(), &ctx.project.dirs.cache, ctx.repo().common_dir(), &ctx.project.exe];
     let refuse = |key: &str, grants: &[PathBuf], closed: &Path| {
-        let overlaps = |grant: &&PathBuf| {
-            let (grant, closed) = (real_path(grant), real_path(closed));
-            grant.starts_with(&closed) || closed.starts_with(grant)
-        };
-        grants.iter().find(overlaps).map_or(Ok(()), |grant| {
+        grant_into(closed, grants).map_or(Ok(()), |grant| {
             let (grant, closed) = (grant.display(), closed.display());
             Err(Fault::config(format!("`confinement.{key}` names {grant}, which would open {closed}"))
                 .next(format!("name a narrower path in {}", ctx.project.dirs.settings_file().display())))

@@ -9,7 +9,7 @@ use std::{
 use regex::{Captures, Regex};
 
 use super::{
-    caches,
+    caches, confinement,
     record::{Home, Record, Role},
     site::User,
 };
@@ -115,10 +115,8 @@ pub fn build(ctx: &Context, record: &Record, rules: &Worktree, user: User, place
 
 /// Whether the user lets commands use something in their own runtime folder, such as Podman's socket.
 fn is_runtime_folder_opened(ctx: &Context) -> bool {
-    ctx.env.path("XDG_RUNTIME_DIR").map(real_path).is_some_and(|folder| {
-        let mut grants = ctx.settings.confinement.write.iter().map(|grant| real_path(grant));
-        grants.any(|grant| grant.starts_with(&folder) || folder.starts_with(&grant))
-    })
+    let grants = &ctx.settings.confinement.write;
+    ctx.env.path("XDG_RUNTIME_DIR").is_some_and(|folder| confinement::grant_into(folder, grants).is_some())
 }
 
 fn set_for_git(env: &mut Env, key: &str, value: &Path) {

@@ -86,7 +86,7 @@ pub fn only_reads(name: &str, command: &str) -> bool {
         "gofmt",
         "shellcheck",
     ];
-    let reads = |text: &str| shell::mentions(text).any(|word| READERS.contains(&word));
+    let reads = |text: &str| shell::mentions_any(text, &READERS);
     let mut words = shell::mentions(name).chain(shell::mentions(command));
     (reads(name) || shell::parts(command).iter().all(|part| part.runs(&["cd"]) || reads(part.text)))
         && !words.any(|word| word.ends_with("test") || word == "jest")

@@ -164,6 +164,10 @@ pub fn mentions(text: &str) -> impl Iterator<Item = &str> {
     words.map(|word| word.trim_start_matches("./").trim_start_matches('/')).filter(|word| !word.is_empty())
 }
 
+pub fn mentions_any(text: &str, words: &[&str]) -> bool {
+    mentions(text).any(|word| words.contains(&word))
+}
+
 /// The command with the flags that make its runner go on after a failure, name each test and trust no cache.
 pub fn thorough(command: &str) -> String {
     let mut whole = command.to_owned();
@@ -200,16 +204,15 @@ pub fn stops_at_a_failure(command: &str) -> bool {
         "flake8", "mypy",
     ];
     let is_test = |part: &Part| !part.runs(&RUN_NO_TESTS) && part.text.contains("test");
-    let has = |text: &str, flags: &[&str]| mentions(text).any(|word| flags.contains(&word));
     // Even with `--no-bail`, pnpm silently leaves out the packages that depend on one that failed.
     let skips_dependents = |part: &Part| {
-        has(part.text, &["pnpm"])
-            && has(part.text, &["-r", "--recursive", "--filter", "-F"])
-            && has(part.text, &["--no-bail"])
-            && !has(part.text, &["--no-sort", "--parallel"])
+        mentions_any(part.text, &["pnpm"])
+            && mentions_any(part.text, &["-r", "--recursive", "--filter", "-F"])
+            && mentions_any(part.text, &["--no-bail"])
+            && !mentions_any(part.text, &["--no-sort", "--parallel"])
     };
     let parts = parts(command);
-    has(command, &["--bail", "-failfast", "--failfast"])
+    mentions_any(command, &["--bail", "-failfast", "--failfast"])
         || parts.iter().any(skips_dependents)
         || parts.array_windows().any(|[first, next]| next.after == "&&" && is_test(first))
 }
